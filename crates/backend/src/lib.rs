@@ -1,0 +1,1 @@
+//! Internal to flowjump: from a flat model to a program.

@@ -1,0 +1,1 @@
+//! Internal to flowjump: scalar expression graphs, register code and its interpreter.

@@ -1,0 +1,1 @@
+//! A discrete-event simulation kernel with typed handlers.

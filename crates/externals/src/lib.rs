@@ -1,0 +1,1 @@
+//! Internal to flowjump: the external functions that the Modelica Standard Library expects.

@@ -1,0 +1,1 @@
+//! A fast hybrid simulator: Modelica models and discrete events on one clock.

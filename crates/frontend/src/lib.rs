@@ -1,0 +1,1 @@
+//! Internal to flowjump: from Modelica classes to a flat model.

@@ -1,0 +1,1 @@
+//! Internal to flowjump: the flat model and its evaluator.

@@ -1,0 +1,1 @@
+//! Internal to flowjump: register code to machine code.

@@ -1,0 +1,1 @@
+//! Internal to flowjump: integrators, root finding and equation solvers.

@@ -1,0 +1,1 @@
+//! Internal to flowjump: a compiled model as a participant of the driver.

@@ -1,0 +1,1 @@
+//! Internal to flowjump: source files, diagnostics and the Modelica parser.
