@@ -1,1 +1,3 @@
-//! Internal to flowjump: from a flat model to a program.
+//! From a flat model to a program: aliases, matching, index reduction, sorting, tearing, events. Internal to flowjump.
+
+pub mod system;

@@ -1,1 +1,6 @@
-//! Internal to flowjump: scalar expression graphs, register code and its interpreter.
+//! Scalar expression graphs, the register code made from them, and its interpreter. Internal to flowjump.
+
+mod graph;
+mod simplify;
+
+pub use graph::{Arguments, Graph, HostId, Node, NodeId, Slot, Subroutine, SubroutineId, Target};

@@ -1,1 +1,15 @@
-//! Internal to flowjump: the flat model and its evaluator.
+//! The flat model, and the one evaluator that defines each operator. Internal to flowjump.
+
+mod equation;
+mod expr;
+mod flat;
+mod function;
+mod id;
+mod operator;
+
+pub use equation::{Algorithm, Equation, EquationKind, Origin, Statement, StatementKind};
+pub use expr::{Builtin, Call, Callee, Expr, ExprKind, Iteration, Reduction, Subscript};
+pub use flat::{Attributes, Causality, Enumeration, Experiment, FlatModel, Record, Type, Variability, Variable};
+pub use function::{Body, Derivative, External, Function, Inline, Inverse, Local};
+pub use id::{EnumId, FunctionId, InstanceId, LocalId, RecordId, VariableId};
+pub use operator::{Binary, Unary};

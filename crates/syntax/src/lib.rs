@@ -1,1 +1,7 @@
-//! Internal to flowjump: source files, diagnostics and the Modelica parser.
+//! Source files, spans, the one diagnostic type, and the Modelica parser. Internal to flowjump.
+
+mod diagnostic;
+mod source;
+
+pub use diagnostic::{Diagnostic, Label, Result, Severity};
+pub use source::{FileId, Location, SourceFile, Sources, Span};
