@@ -1,0 +1,353 @@
+//! Nonlinear systems that are solved again and again from a good guess.
+//!
+//! The usual call is a few chord iterations on the factorization of an earlier call. When those do not contract,
+//! damped Newton takes over, and then the searches of [`rescue`]. Unknowns are measured against their size and
+//! nominal value, residuals against the terms of their Jacobian row.
+
+mod rescue;
+
+use crate::differences::Differences;
+use crate::vector::{all_finite, larger};
+use crate::{LinearSolver, Pattern};
+
+/// The relative correction at which to stop: far below the increments of finite differences taken outside.
+const TOLERANCE: f64 = 1e-12;
+/// The largest correction that is put down to rounding, when a fresh Jacobian cannot reduce it.
+const WORST_NOISE: f64 = 1e-7;
+/// A scaled residual that is as good as zero, however ill-conditioned the system.
+const ROUNDING: f64 = 8.0 * f64::EPSILON;
+/// Below this fraction of its nominal value, an unknown's accuracy is absolute.
+const SMALL: f64 = 0.01;
+const MOST_ITERATIONS: usize = 150;
+const LEAST_DAMPING: f64 = 1e-10;
+
+/// A square system `r(x) = 0`.
+pub trait Equations {
+    /// Computes the residuals. False, or a value that is not finite, marks `x` as outside the domain.
+    fn residual(&mut self, x: &[f64], residual: &mut [f64]) -> bool;
+
+    /// Computes `∂r/∂x` in the order of the pattern. False asks for finite differences. The last call of
+    /// [`Self::residual`] was at the same `x`.
+    fn jacobian(&mut self, _x: &[f64], _values: &mut [f64]) -> bool {
+        false
+    }
+}
+
+impl<F: FnMut(&[f64], &mut [f64]) -> bool> Equations for F {
+    fn residual(&mut self, x: &[f64], residual: &mut [f64]) -> bool {
+        self(x, residual)
+    }
+}
+
+/// Why no solution was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NewtonFailure {
+    /// The residuals could not be computed at any point tried.
+    Unusable,
+    /// The Jacobian is singular at the best point.
+    Singular,
+    NoConvergence,
+}
+
+/// A solver for one system, which remembers its last factorization.
+pub struct Newton {
+    linear: LinearSolver,
+    differences: Option<Differences>,
+    jacobian: Vec<f64>,
+    is_factored: bool,
+    /// What the last Jacobian cost, in residual calls.
+    jacobian_cost: usize,
+    /// The correction that rounding recently made it impossible to get below.
+    noise: f64,
+    nominals: Vec<f64>,
+    bounds: Vec<(f64, f64)>,
+    /// Whether the search is held within the bounds that `start` meets.
+    is_bounded: bool,
+    start: Vec<f64>,
+    residual: Vec<f64>,
+    residual_weights: Vec<f64>,
+    /// What to subtract from the current point.
+    correction: Vec<f64>,
+    trial: Vec<f64>,
+    trial_residual: Vec<f64>,
+    trial_correction: Vec<f64>,
+    rescue: Option<Box<rescue::Rescue>>,
+    evaluations: u64,
+    jacobians: u64,
+}
+
+impl Newton {
+    /// A solver whose Jacobian has `pattern`, with nominal values of one and no bounds.
+    pub fn new(pattern: Pattern) -> Self {
+        let n = pattern.size();
+        Self {
+            jacobian: vec![0.0; pattern.nonzeros()],
+            linear: LinearSolver::new(pattern),
+            differences: None,
+            is_factored: false,
+            jacobian_cost: 1,
+            noise: 0.0,
+            nominals: vec![1.0; n],
+            bounds: vec![(f64::NEG_INFINITY, f64::INFINITY); n],
+            is_bounded: true,
+            start: vec![0.0; n],
+            residual: vec![0.0; n],
+            residual_weights: vec![1.0; n],
+            correction: vec![0.0; n],
+            trial: vec![0.0; n],
+            trial_residual: vec![0.0; n],
+            trial_correction: vec![0.0; n],
+            rescue: None,
+            evaluations: 0,
+            jacobians: 0,
+        }
+    }
+
+    /// Sets the typical size and the range of one unknown. A nominal value that is zero or not finite counts as one.
+    ///
+    /// Bounds steer the search and choose among roots. A bound that the guess violates is ignored, and a root outside
+    /// the bounds is returned if none is found within: whether that is an error is for the caller to say.
+    pub fn describe(&mut self, unknown: usize, nominal: f64, min: f64, max: f64) {
+        self.nominals[unknown] = if nominal.is_normal() { nominal.abs() } else { 1.0 };
+        self.bounds[unknown] = (min, max);
+    }
+
+    /// Drops the remembered factorization. Call it when the equations change abruptly, as at an event.
+    pub fn forget_jacobian(&mut self) {
+        self.is_factored = false;
+        self.noise = 0.0;
+    }
+
+    /// Improves the guess `x` to a solution or, on failure, to the best point found.
+    ///
+    /// Either way the last residual call was at the returned `x`, so whatever it computes on the side is current.
+    pub fn solve<E: Equations>(&mut self, equations: &mut E, x: &mut [f64]) -> Result<(), NewtonFailure> {
+        if self.converge(equations, x) { Ok(()) } else { self.rescue(equations, x) }
+    }
+
+    /// Like [`Self::solve`] without the costly searches, for callers that have a cheaper remedy, such as a shorter
+    /// step. On failure `x` is the guess again.
+    pub fn solve_nearby<E: Equations>(&mut self, equations: &mut E, x: &mut [f64]) -> bool {
+        let converged = self.converge(equations, x);
+        if !converged {
+            x.copy_from_slice(&self.start);
+            self.is_factored = false;
+        }
+        converged
+    }
+
+    /// The residuals at the point last returned by [`Self::solve`].
+    pub fn residuals(&self) -> &[f64] {
+        &self.residual
+    }
+
+    /// A residual relative to the size of its equation's terms, to rank equations after a failure.
+    pub fn scaled_residual(&self, equation: usize) -> f64 {
+        self.residual[equation] * self.residual_weights[equation]
+    }
+
+    /// The number of residual calls so far, those for finite differences included.
+    pub fn evaluations(&self) -> u64 {
+        self.evaluations
+    }
+
+    /// The number of Jacobians so far.
+    pub fn jacobians(&self) -> u64 {
+        self.jacobians
+    }
+
+    fn converge<E: Equations>(&mut self, equations: &mut E, x: &mut [f64]) -> bool {
+        self.start.copy_from_slice(x);
+        self.is_bounded = true;
+        self.evaluate(equations, x) && ((self.is_factored && self.chord(equations, x)) || self.damped(equations, x))
+    }
+
+    /// Iterates on the old factorization for as long as that is cheaper than a new one. On entry and on return, the
+    /// last evaluation was at `x`.
+    fn chord<E: Equations + ?Sized>(&mut self, equations: &mut E, x: &mut [f64]) -> bool {
+        self.noise *= 0.95;
+        let tolerance = larger(self.noise, TOLERANCE);
+        self.correction.copy_from_slice(&self.residual);
+        self.linear.solve(&mut self.correction);
+        let mut size = self.relative_size(&self.correction, x);
+        if size <= tolerance {
+            return true;
+        }
+        // A long step on an old Jacobian could land near another root.
+        while size < 10.0 {
+            let next = if self.try_step(equations, x, 1.0) { self.simplified_size(x) } else { f64::INFINITY };
+            let rate = next / size;
+            if rate > 0.5 && next > tolerance {
+                self.evaluate(equations, x);
+                return false;
+            }
+            if x.len() == 1 && size > 1e3 * tolerance && next > tolerance {
+                // With one unknown, the secant is a new Jacobian for nothing.
+                self.jacobian[0] = (self.trial_residual[0] - self.residual[0]) / (self.trial[0] - x[0]);
+                self.is_factored = self.linear.factor(&self.jacobian).is_ok();
+                self.trial_correction[0] = self.trial_residual[0] / self.jacobian[0];
+            }
+            self.accept_trial(x);
+            if next <= tolerance {
+                return true;
+            }
+            if !self.is_factored || (x.len() > 1 && next * rate.powi(2 + self.jacobian_cost.min(20) as i32) > tolerance)
+            {
+                return false;
+            }
+            size = next;
+        }
+        false
+    }
+
+    /// Newton's method with a backtracking line search. A step is taken if it reduces the scaled residual or passes
+    /// Deuflhard's natural monotonicity test. On entry the last evaluation was at `x`.
+    fn damped(&mut self, equations: &mut dyn Equations, x: &mut [f64]) -> bool {
+        if self.residual.iter().all(|&residual| residual == 0.0) {
+            return true;
+        }
+        let mut crawls = 0;
+        for _ in 0..MOST_ITERATIONS {
+            if !self.update_jacobian(equations, x) {
+                return false;
+            }
+            self.is_factored = self.linear.factor(&self.jacobian).is_ok();
+            let merit = self.merit(&self.residual);
+            if !self.is_factored {
+                return merit <= ROUNDING && self.evaluate(equations, x);
+            }
+            self.correction.copy_from_slice(&self.residual);
+            self.linear.solve(&mut self.correction);
+            let size = self.relative_size(&self.correction, x);
+            let is_noise = size <= WORST_NOISE || merit <= ROUNDING;
+            let mut damping = 1.0;
+            let next = loop {
+                if self.try_step(equations, x, damping) {
+                    let next = self.simplified_size(x);
+                    let decrease = if is_noise { 0.5 } else { 1.0 - 0.25 * damping };
+                    if next <= TOLERANCE
+                        || next < decrease * size
+                        || self.merit(&self.trial_residual) < decrease * merit
+                    {
+                        break next;
+                    }
+                }
+                if is_noise {
+                    self.noise = (4.0 * size).min(WORST_NOISE);
+                    return self.evaluate(equations, x);
+                }
+                // A step of many times the unknowns' size says little about how far to go.
+                damping *= if damping * size > 1e3 { 0.1 } else { 0.4 };
+                if damping * larger(size, 1.0) < LEAST_DAMPING || !size.is_finite() {
+                    return false;
+                }
+            };
+            self.accept_trial(x);
+            if next <= TOLERANCE || (next < 0.01 * size && self.chord(equations, x)) {
+                return true;
+            }
+            crawls += usize::from(damping < 1e-3);
+            if crawls > 10 {
+                return false;
+            }
+        }
+        false
+    }
+
+    #[inline]
+    fn evaluate<E: Equations + ?Sized>(&mut self, equations: &mut E, x: &[f64]) -> bool {
+        self.evaluations += 1;
+        equations.residual(x, &mut self.residual) && all_finite(&self.residual)
+    }
+
+    /// Evaluates at `x - damping * correction`, held within the bounds.
+    #[inline]
+    fn try_step<E: Equations + ?Sized>(&mut self, equations: &mut E, x: &[f64], damping: f64) -> bool {
+        for (i, &x) in x.iter().enumerate() {
+            self.trial[i] = self.confine(i, x - damping * self.correction[i]);
+        }
+        self.evaluations += 1;
+        all_finite(&self.trial)
+            && equations.residual(&self.trial, &mut self.trial_residual)
+            && all_finite(&self.trial_residual)
+    }
+
+    #[inline]
+    fn confine(&self, unknown: usize, value: f64) -> f64 {
+        let ((min, max), start) = (self.bounds[unknown], self.start[unknown]);
+        if value < min && start >= min && self.is_bounded {
+            min
+        } else if value > max && start <= max && self.is_bounded {
+            max
+        } else {
+            value
+        }
+    }
+
+    /// The size of the correction that the current factorization gives at the trial point.
+    #[inline]
+    fn simplified_size(&mut self, x: &[f64]) -> f64 {
+        self.trial_correction.copy_from_slice(&self.trial_residual);
+        self.linear.solve(&mut self.trial_correction);
+        self.relative_size(&self.trial_correction, x)
+    }
+
+    #[inline]
+    fn accept_trial(&mut self, x: &mut [f64]) {
+        x.copy_from_slice(&self.trial);
+        std::mem::swap(&mut self.residual, &mut self.trial_residual);
+        std::mem::swap(&mut self.correction, &mut self.trial_correction);
+    }
+
+    /// The largest relative change; infinite if any is NaN.
+    #[inline]
+    fn relative_size(&self, change: &[f64], x: &[f64]) -> f64 {
+        change.iter().zip(x).zip(&self.nominals).fold(0.0, |most, ((change, x), nominal)| {
+            let size = change.abs() / (x.abs() + SMALL * nominal);
+            if size.is_nan() { f64::INFINITY } else { larger(size, most) }
+        })
+    }
+
+    /// The Euclidean norm of the scaled residuals.
+    fn merit(&self, residual: &[f64]) -> f64 {
+        residual.iter().zip(&self.residual_weights).map(|(r, weight)| (r * weight) * (r * weight)).sum::<f64>().sqrt()
+    }
+
+    /// Computes the Jacobian and the residual weights at `x`, where the last evaluation was.
+    fn update_jacobian(&mut self, equations: &mut dyn Equations, x: &[f64]) -> bool {
+        self.jacobians += 1;
+        self.is_factored = false;
+        self.jacobian_cost = 1;
+        let pattern = self.linear.pattern();
+        if !(equations.jacobian(x, &mut self.jacobian) && all_finite(&self.jacobian)) {
+            let differences = self.differences.get_or_insert_with(|| Differences::new(pattern));
+            self.jacobian_cost = differences.cost();
+            // The increment for a small unknown is small too, to resolve steep laws near zero. If a whole column is
+            // then lost in rounding, the nominal value sets the increment.
+            for floor in [SMALL, 100.0] {
+                let scale = |j: usize| {
+                    let scale = x[j].abs() + floor * self.nominals[j];
+                    if x[j] + 1e-7 * scale > self.bounds[j].1 { -scale } else { scale }
+                };
+                let residual = |x: &[f64], residual: &mut [f64]| {
+                    self.evaluations += 1;
+                    equations.residual(x, residual)
+                };
+                if !differences.jacobian(pattern, (x, &self.residual), scale, residual, &mut self.jacobian) {
+                    return false;
+                }
+                if (0..x.len()).all(|j| self.jacobian[pattern.span(j)].iter().any(|&value| value != 0.0)) {
+                    break;
+                }
+            }
+        }
+        self.residual_weights.fill(0.0);
+        for (column, (x, nominal)) in x.iter().zip(&self.nominals).enumerate() {
+            for (row, value) in pattern.column(column, &self.jacobian) {
+                self.residual_weights[row] += value.abs() * (x.abs() + SMALL * nominal);
+            }
+        }
+        self.residual_weights.iter_mut().for_each(|sum| *sum = if sum.is_normal() { 1.0 / *sum } else { 1.0 });
+        true
+    }
+}

@@ -1,0 +1,101 @@
+//! What a caller tells an integrator, and what it hears back.
+
+use crate::Pattern;
+
+/// A system `x' = f(t, x)` that is smooth between restarts.
+pub trait Ode {
+    /// Computes the derivatives. False, or a value that is not finite, marks a trial point as unusable, and the step
+    /// shrinks. Later stages of such a step may pass an `x` that is not finite.
+    fn rhs(&mut self, t: f64, x: &[f64], dx: &mut [f64]) -> bool;
+
+    /// Where `∂f/∂x` may be nonzero; `None` is a full matrix. Asked at most once, when a method first needs it.
+    fn pattern(&mut self) -> Option<Pattern> {
+        None
+    }
+
+    /// Computes `∂f/∂x` in the order of the pattern, and `∂f/∂t`. The last [`Self::rhs`] may have been elsewhere.
+    ///
+    /// False asks for finite differences. So does a value that is not finite, and NaN in `dfdt` asks for them there
+    /// alone.
+    fn jacobian(&mut self, _t: f64, _x: &[f64], _values: &mut [f64], _dfdt: &mut [f64]) -> bool {
+        false
+    }
+
+    /// For a [linear](Settings::linear) system, a key of the current `∂f/∂x`: equal keys promise equal matrices.
+    /// Without one, the matrix is computed after each restart and compared with those seen before.
+    fn mode(&mut self) -> Option<u64> {
+        None
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    /// Chooses among the others, and changes its mind during a run.
+    #[default]
+    Auto,
+    /// Explicit, for problems that are not stiff.
+    RungeKutta,
+    /// For stiff problems with frequent restarts.
+    Rosenbrock,
+    /// For stiff problems that are large or seldom restart.
+    Bdf,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub method: Method,
+    /// The local error allowed in a state is `tolerance * (|x| + nominal)`, in the root mean square over all states.
+    pub tolerance: f64,
+    /// The typical size of each state, which also gives their number. Zero or not finite counts as one.
+    pub nominals: Vec<f64>,
+    /// The longest step; infinite by default.
+    pub max_step: f64,
+    /// `f` does not depend on `t` between restarts.
+    pub autonomous: bool,
+    /// `∂f/∂x` is constant between restarts.
+    pub linear: bool,
+    /// States that no derivative reads, such as an energy meter. `autonomous` and `linear` need not hold for their
+    /// derivatives. List only those for which one of the two would otherwise fail.
+    pub integrals: Vec<usize>,
+}
+
+impl Settings {
+    /// The automatic method, with nothing known of the system's structure.
+    pub fn new(nominals: Vec<f64>, tolerance: f64) -> Self {
+        Self {
+            method: Method::Auto,
+            tolerance,
+            nominals,
+            max_step: f64::INFINITY,
+            autonomous: false,
+            linear: false,
+            integrals: Vec::new(),
+        }
+    }
+}
+
+/// Why the integrator cannot leave its current time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// No step that time can resolve meets the tolerance; `state` has the largest error.
+    StepTooSmall { state: usize },
+    /// The derivatives cannot be computed here, or just ahead. `state` has one that is not finite, if any has.
+    Unusable { state: Option<usize> },
+}
+
+/// Counts of work since construction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    /// Accepted steps, by all methods.
+    pub steps: u64,
+    pub rosenbrock_steps: u64,
+    pub bdf_steps: u64,
+    /// Steps of a linear system by its matrix exponential.
+    pub exact_steps: u64,
+    pub rejected_steps: u64,
+    /// Calls of [`Ode::rhs`], those for finite differences included.
+    pub evaluations: u64,
+    pub jacobians: u64,
+    pub factorizations: u64,
+    pub method_changes: u64,
+}

@@ -1,0 +1,108 @@
+//! Small vector kernels that the solvers share.
+
+/// Runs `$body` with `$n` bound to `$size`, as a constant when it is tiny, so that loops over it unroll.
+macro_rules! with_size {
+    ($size:expr, $n:ident => $body:expr) => {
+        with_size!(@arms $size, $n, $body, 1 2 3 4)
+    };
+    (@arms $size:expr, $n:ident, $body:expr, $($tiny:literal)*) => {
+        match $size {
+            $($tiny => {
+                let $n: usize = $tiny;
+                $body
+            })*
+            $n => $body,
+        }
+    };
+}
+pub(crate) use with_size;
+
+/// The larger of two numbers, or `b` if either is NaN. One instruction, unlike `f64::max`.
+#[inline(always)]
+pub(crate) fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+#[inline]
+pub(crate) fn all_finite(values: &[f64]) -> bool {
+    values.iter().fold(true, |finite, value| finite & value.is_finite())
+}
+
+#[inline(always)]
+pub(crate) fn scaled<const M: usize>(mut values: [f64; M], factor: f64) -> [f64; M] {
+    for value in &mut values {
+        *value *= factor;
+    }
+    values
+}
+
+/// `out = base + Σ weights[j] · vectors[j]` over the length of `out`, in one pass.
+#[inline(always)]
+pub(crate) fn combine<const M: usize>(out: &mut [f64], base: &[f64], weights: [f64; M], vectors: [&[f64]; M]) {
+    let base = &base[..out.len()];
+    map_sums(out, weights, vectors, |i, sum| base[i] + sum);
+}
+
+/// `out = Σ weights[j] · vectors[j]` over the length of `out`, in one pass.
+#[inline(always)]
+pub(crate) fn weighted_sum<const M: usize>(out: &mut [f64], weights: [f64; M], vectors: [&[f64]; M]) {
+    map_sums(out, weights, vectors, |_, sum| sum);
+}
+
+#[inline(always)]
+fn map_sums<const M: usize>(
+    out: &mut [f64],
+    weights: [f64; M],
+    mut vectors: [&[f64]; M],
+    map: impl Fn(usize, f64) -> f64,
+) {
+    let n = out.len();
+    for vector in &mut vectors {
+        *vector = &vector[..n];
+    }
+    for i in 0..n {
+        let mut sum = weights[0] * vectors[0][i];
+        for j in 1..M {
+            sum += weights[j] * vectors[j][i];
+        }
+        out[i] = map(i, sum);
+    }
+}
+
+/// `out += factor · vector`.
+#[inline(always)]
+pub(crate) fn add_scaled(out: &mut [f64], factor: f64, vector: &[f64]) {
+    for (out, value) in out.iter_mut().zip(vector) {
+        *out += factor * value;
+    }
+}
+
+/// The sum of squares, in four independent sums so that it vectorizes.
+#[inline(always)]
+pub(crate) fn sum_of_squares(values: &[f64]) -> f64 {
+    let (blocks, rest) = values.as_chunks::<4>();
+    let mut sums = [0.0; 4];
+    for block in blocks {
+        for lane in 0..4 {
+            sums[lane] += block[lane] * block[lane];
+        }
+    }
+    rest.iter().fold((sums[0] + sums[2]) + (sums[1] + sums[3]), |sum, value| sum + value * value)
+}
+
+/// The index of the largest magnitude. NaN counts as largest.
+pub(crate) fn index_of_largest(values: impl Iterator<Item = f64>) -> usize {
+    values.map(f64::abs).enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index)
+}
+
+/// `log2(x)` within 0.09, read from the bits. Step-size control needs no more, and `powf` costs as much as a step.
+#[inline(always)]
+pub(crate) fn rough_log2(x: f64) -> f64 {
+    (x.to_bits() as i64 - 1f64.to_bits() as i64) as f64 / (1u64 << 52) as f64
+}
+
+/// The inverse of [`rough_log2`], for `|y| < 1000`.
+#[inline(always)]
+pub(crate) fn rough_exp2(y: f64) -> f64 {
+    f64::from_bits(((y * (1u64 << 52) as f64) as i64 + 1f64.to_bits() as i64) as u64)
+}
