@@ -1,5 +1,6 @@
 //! The flat model, and the one evaluator that defines each operator. Internal to flowjump.
 
+mod display;
 mod equation;
 mod expr;
 mod flat;
