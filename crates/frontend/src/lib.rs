@@ -1,1 +1,3 @@
 //! Internal to flowjump: from Modelica classes to a flat model.
+
+pub mod connections;

@@ -1,0 +1,189 @@
+//! `inStream`, `actualStream` and the equations of outside stream connectors (specification, chapter 15).
+//!
+//! What enters a port is the mean of what the other ports give, weighted by their flows. A port whose `min` or `max`
+//! says that it never gives flow is left out. As the total flow falls from a small threshold to zero, the weights blend
+//! smoothly into equal ones, so the mean is exact above the threshold, always defined, and triggers no event.
+
+use flowjump_model::{Binary, Builtin, Equation, EquationKind, Expr, ExprKind, Unary, Variable, VariableId};
+use flowjump_syntax::{Diagnostic, Result, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::connector::{Element, Side};
+use super::declaration::Declared;
+use super::sets::{Port, StreamSet, binary, negate, sum};
+
+/// The threshold, as a share of the smallest `nominal` among the flows.
+const SMALL_FLOW: f64 = 1e-7;
+
+/// A stream variable and the flow that carries it.
+struct Stream {
+    dimensions: Vec<usize>,
+    elements: Vec<Expr>,
+    flow: Expr,
+    never_negative: bool,
+    never_positive: bool,
+    nominal: f64,
+}
+
+pub struct Streams {
+    streams: FxHashMap<VariableId, Stream>,
+    /// Variables with no elements, such as the fractions of a pure substance.
+    empty: FxHashSet<VariableId>,
+    sets: Vec<StreamSet>,
+    /// The set that holds an element as an inside port.
+    inside: FxHashMap<Element, usize>,
+}
+
+impl Streams {
+    pub fn new(sets: Vec<StreamSet>, declared: &Declared, variables: &[Variable]) -> Self {
+        let stream = |variable: VariableId, flow: Element| {
+            let Variable { dimensions, origin, .. } = &variables[variable.index()];
+            let offsets = 0..dimensions.iter().product::<usize>() as u32;
+            let attributes = &variables[flow.variable.index()].attributes;
+            Stream {
+                dimensions: dimensions.clone(),
+                elements: offsets.map(|offset| Element { variable, offset }.expr(variables, origin.span)).collect(),
+                flow: flow.expr(variables, origin.span),
+                never_negative: attributes.min.as_ref().and_then(literal).is_some_and(|min| min >= 0.0),
+                never_positive: attributes.max.as_ref().and_then(literal).is_some_and(|max| max <= 0.0),
+                nominal: attributes.nominal.as_ref().and_then(literal).filter(|&x| x != 0.0).map_or(1.0, f64::abs),
+            }
+        };
+        let streams = declared.carriers.iter().map(|(&id, &flow)| (id, stream(id, flow))).collect();
+        let ports = sets.iter().enumerate().flat_map(|(index, set)| set.iter().map(move |&(port, _)| (port, index)));
+        let inside = ports.filter(|(port, _)| port.1 == Side::Inside).map(|(port, set)| (port.0, set)).collect();
+        let ids = (0..variables.len()).map(VariableId::new);
+        let empty = ids.filter(|id| variables[id.index()].dimensions.contains(&0)).collect();
+        Self { streams, empty, sets, inside }
+    }
+
+    pub fn outside_equations(&self, equations: &mut Vec<Equation>) -> Result<()> {
+        for set in self.sets.iter().filter(|set| set.len() > 1) {
+            for &(port, origin) in set.iter().filter(|(port, _)| port.1 == Side::Outside) {
+                let mixture = self.mix(set, port, &mut Vec::new(), origin.span)?;
+                let value = mixture.unwrap_or_else(|| Expr::new(ExprKind::Real(0.0), origin.span));
+                equations.push(Equation { kind: EquationKind::Equal(self.own(port.0, origin.span)?, value), origin });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn in_stream(&self, argument: &Expr) -> Result<Expr> {
+        self.map(argument, &|element| self.entering(element, &mut Vec::new(), argument.span))
+    }
+
+    pub fn actual_stream(&self, argument: &Expr) -> Result<Expr> {
+        let span = argument.span;
+        self.map(argument, &|element| {
+            let stream = self.stream(element.variable, span)?;
+            let entering = self.entering(element, &mut Vec::new(), span)?;
+            let enters = ExprKind::Binary(Binary::Greater, stream.flow.clone(), Expr::new(ExprKind::Real(0.0), span));
+            let branches = vec![(Expr::new(enters, span), entering)];
+            Ok(Expr::new(ExprKind::If { branches, otherwise: self.own(element, span)? }, span))
+        })
+    }
+
+    fn stream(&self, variable: VariableId, span: Span) -> Result<&Stream> {
+        self.streams.get(&variable).ok_or_else(|| no_stream(span))
+    }
+
+    fn own(&self, element: Element, span: Span) -> Result<Expr> {
+        Ok(self.stream(element.variable, span)?.elements[element.offset as usize].clone())
+    }
+
+    /// Replaces each element of the streams that `argument` refers to.
+    fn map(&self, argument: &Expr, replace: &dyn Fn(Element) -> Result<Expr>) -> Result<Expr> {
+        let span = argument.span;
+        let kind = match &*argument.kind {
+            ExprKind::Variable(variable) if self.empty.contains(variable) => return Ok(argument.clone()),
+            ExprKind::Variable(variable) => {
+                let stream = self.stream(*variable, span)?;
+                let mut elements = (0..).map(|offset| replace(Element { variable: *variable, offset }));
+                return nest(&stream.dimensions, &mut elements, span);
+            }
+            ExprKind::Index(array, subscripts) => ExprKind::Index(self.map(array, replace)?, subscripts.clone()),
+            ExprKind::Array(parts) => {
+                ExprKind::Array(parts.iter().map(|part| self.map(part, replace)).collect::<Result<_>>()?)
+            }
+            ExprKind::Record(record, fields) => {
+                ExprKind::Record(*record, fields.iter().map(|field| self.map(field, replace)).collect::<Result<_>>()?)
+            }
+            // An empty array of connectors.
+            ExprKind::Builtin(Builtin::Fill, _) => return Ok(argument.clone()),
+            _ => return Err(no_stream(span)),
+        };
+        Ok(Expr::new(kind, span))
+    }
+
+    /// `path` holds the ports further down the hierarchy that wait for this value.
+    fn entering(&self, element: Element, path: &mut Vec<Element>, span: Span) -> Result<Expr> {
+        let Some(&set) = self.inside.get(&element).filter(|_| !path.contains(&element)) else {
+            return self.own(element, span);
+        };
+        path.push(element);
+        let mixture = self.mix(&self.sets[set], (element, Side::Inside), path, span)?;
+        path.pop();
+        mixture.map_or_else(|| self.own(element, span), Ok)
+    }
+
+    /// What the other ports of a set give to `receiver`, if any can give something.
+    fn mix(&self, set: &StreamSet, receiver: Port, path: &mut Vec<Element>, span: Span) -> Result<Option<Expr>> {
+        let (mut flows, mut values, mut nominal) = (Vec::new(), Vec::new(), f64::INFINITY);
+        for &((element, side), _) in set.iter().filter(|(port, _)| *port != receiver) {
+            let stream = self.stream(element.variable, span)?;
+            let (never_gives, flow) = match side {
+                Side::Inside => (stream.never_negative, negate(stream.flow.clone())),
+                Side::Outside => (stream.never_positive, stream.flow.clone()),
+            };
+            if never_gives && set.len() > 2 {
+                continue;
+            }
+            flows.push(flow);
+            values.push(if side == Side::Inside {
+                self.own(element, span)?
+            } else {
+                self.entering(element, path, span)?
+            });
+            nominal = nominal.min(stream.nominal);
+        }
+        Ok(if values.len() > 1 { Some(weighted_mean(flows, values, SMALL_FLOW * nominal, span)) } else { values.pop() })
+    }
+}
+
+fn weighted_mean(flows: Vec<Expr>, values: Vec<Expr>, small: f64, span: Span) -> Expr {
+    use Binary::*;
+    let number = |value| Expr::new(ExprKind::Real(value), span);
+    let given: Vec<_> = flows.into_iter().map(|flow| binary(Max, flow, number(0.0))).collect();
+    let share = binary(Min, binary(Divide, sum(&given), number(small)), number(1.0));
+    let square = binary(Multiply, share.clone(), share.clone());
+    let blend = binary(Multiply, square, binary(Subtract, number(3.0), binary(Multiply, number(2.0), share)));
+    let floor = binary(Multiply, binary(Subtract, number(1.0), blend.clone()), number(small));
+    let weight = |flow| binary(Add, binary(Multiply, blend.clone(), flow), floor.clone());
+    let weights: Vec<_> = given.into_iter().map(weight).collect();
+    let terms: Vec<_> = weights.iter().zip(values).map(|(weight, x)| binary(Multiply, weight.clone(), x)).collect();
+    binary(Divide, sum(&terms), sum(&weights))
+}
+
+/// An array of a shape, from its elements in row-major order.
+fn nest(dimensions: &[usize], elements: &mut dyn Iterator<Item = Result<Expr>>, span: Span) -> Result<Expr> {
+    match dimensions {
+        [] => elements.next().unwrap_or_else(|| Err(no_stream(span))),
+        [size, rest @ ..] => {
+            let rows = (0..*size).map(|_| nest(rest, elements, span)).collect::<Result<_>>()?;
+            Ok(Expr::new(ExprKind::Array(rows), span))
+        }
+    }
+}
+
+fn literal(expr: &Expr) -> Option<f64> {
+    match &*expr.kind {
+        ExprKind::Real(value) => Some(*value),
+        ExprKind::Integer(value) => Some(*value as f64),
+        ExprKind::Unary(Unary::Negate, value) => literal(value).map(|value| -value),
+        _ => None,
+    }
+}
+
+fn no_stream(span: Span) -> Box<Diagnostic> {
+    Diagnostic::error("`inStream` and `actualStream` need a stream variable").at(span, "not declared `stream`")
+}
