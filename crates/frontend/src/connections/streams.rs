@@ -4,13 +4,14 @@
 //! says that it never gives flow is left out. As the total flow falls from a small threshold to zero, the weights blend
 //! smoothly into equal ones, so the mean is exact above the threshold, always defined, and triggers no event.
 
-use flowjump_model::{Binary, Builtin, Equation, EquationKind, Expr, ExprKind, Unary, Variable, VariableId};
+use flowjump_model::{Binary, Builtin, Equation, EquationKind, Expr, ExprKind, Variable, VariableId};
 use flowjump_syntax::{Diagnostic, Result, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::connector::{Element, Side};
 use super::declaration::Declared;
 use super::sets::{Port, StreamSet, binary, negate, sum};
+use crate::units::number;
 
 /// The threshold, as a share of the smallest `nominal` among the flows.
 const SMALL_FLOW: f64 = 1e-7;
@@ -44,9 +45,9 @@ impl Streams {
                 dimensions: dimensions.clone(),
                 elements: offsets.map(|offset| Element { variable, offset }.expr(variables, origin.span)).collect(),
                 flow: flow.expr(variables, origin.span),
-                never_negative: attributes.min.as_ref().and_then(literal).is_some_and(|min| min >= 0.0),
-                never_positive: attributes.max.as_ref().and_then(literal).is_some_and(|max| max <= 0.0),
-                nominal: attributes.nominal.as_ref().and_then(literal).filter(|&x| x != 0.0).map_or(1.0, f64::abs),
+                never_negative: attributes.min.as_ref().and_then(number).is_some_and(|min| min >= 0.0),
+                never_positive: attributes.max.as_ref().and_then(number).is_some_and(|max| max <= 0.0),
+                nominal: attributes.nominal.as_ref().and_then(number).filter(|&x| x != 0.0).map_or(1.0, f64::abs),
             }
         };
         let streams = declared.carriers.iter().map(|(&id, &flow)| (id, stream(id, flow))).collect();
@@ -152,12 +153,12 @@ impl Streams {
 
 fn weighted_mean(flows: Vec<Expr>, values: Vec<Expr>, small: f64, span: Span) -> Expr {
     use Binary::*;
-    let number = |value| Expr::new(ExprKind::Real(value), span);
-    let given: Vec<_> = flows.into_iter().map(|flow| binary(Max, flow, number(0.0))).collect();
-    let share = binary(Min, binary(Divide, sum(&given), number(small)), number(1.0));
+    let real = |value| Expr::new(ExprKind::Real(value), span);
+    let given: Vec<_> = flows.into_iter().map(|flow| binary(Max, flow, real(0.0))).collect();
+    let share = binary(Min, binary(Divide, sum(&given), real(small)), real(1.0));
     let square = binary(Multiply, share.clone(), share.clone());
-    let blend = binary(Multiply, square, binary(Subtract, number(3.0), binary(Multiply, number(2.0), share)));
-    let floor = binary(Multiply, binary(Subtract, number(1.0), blend.clone()), number(small));
+    let blend = binary(Multiply, square, binary(Subtract, real(3.0), binary(Multiply, real(2.0), share)));
+    let floor = binary(Multiply, binary(Subtract, real(1.0), blend.clone()), real(small));
     let weight = |flow| binary(Add, binary(Multiply, blend.clone(), flow), floor.clone());
     let weights: Vec<_> = given.into_iter().map(weight).collect();
     let terms: Vec<_> = weights.iter().zip(values).map(|(weight, x)| binary(Multiply, weight.clone(), x)).collect();
@@ -172,15 +173,6 @@ fn nest(dimensions: &[usize], elements: &mut dyn Iterator<Item = Result<Expr>>, 
             let rows = (0..*size).map(|_| nest(rest, elements, span)).collect::<Result<_>>()?;
             Ok(Expr::new(ExprKind::Array(rows), span))
         }
-    }
-}
-
-fn literal(expr: &Expr) -> Option<f64> {
-    match &*expr.kind {
-        ExprKind::Real(value) => Some(*value),
-        ExprKind::Integer(value) => Some(*value as f64),
-        ExprKind::Unary(Unary::Negate, value) => literal(value).map(|value| -value),
-        _ => None,
     }
 }
 
