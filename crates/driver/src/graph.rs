@@ -1,0 +1,112 @@
+//! The graph of events and handlers, as the handlers' types declare it, and which handlers can ever be called.
+
+use std::fmt::Write;
+
+use crate::routes::Routes;
+
+/// Which events lead to which handlers, and on to which events.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    /// The events that a handler takes or returns, then the handlers.
+    nodes: Vec<Node>,
+    edges: Vec<(usize, usize)>,
+}
+
+#[derive(Clone, Debug)]
+struct Node {
+    name: String,
+    is_handler: bool,
+    reachable: bool,
+}
+
+impl Graph {
+    /// `roots` are the channels that the driver or the model sends on; `finished` is reached but leads nowhere.
+    pub(crate) fn new(routes: &Routes, roots: Vec<u32>, finished: u32) -> Self {
+        let events = routes.names.len();
+        let names = routes.names.iter().map(|name| &**name).chain(routes.handlers.iter().map(|h| &*h.source.text));
+        let node =
+            |(index, name): (usize, &str)| Node { name: name.into(), is_handler: index >= events, reachable: false };
+        let mut nodes: Vec<Node> = names.enumerate().map(node).collect();
+        let mut successors = vec![Vec::new(); nodes.len()];
+        for (handler, info) in (events..).zip(&routes.handlers) {
+            info.inputs.iter().for_each(|&event| successors[event as usize].push(handler));
+            if info.inputs != [finished] {
+                successors[handler].extend(info.outputs.iter().map(|&event| event as usize));
+            }
+        }
+        let mut pending: Vec<usize> = roots.into_iter().map(|root| root as usize).collect();
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut nodes[node].reachable, true) {
+                pending.extend(&successors[node]);
+            }
+        }
+        for &node in successors[finished as usize].iter().chain([&(finished as usize)]) {
+            nodes[node].reachable = true;
+        }
+        let edges = successors.iter().enumerate().flat_map(|(from, to)| to.iter().map(move |&to| (from, to))).collect();
+        Self { nodes, edges }
+    }
+
+    /// The names of the handlers that no path of events leads to.
+    pub fn unreachable_handlers(&self) -> impl Iterator<Item = &str> {
+        self.unreachable().map(|(_, node)| &*node.name)
+    }
+
+    /// A message for each handler that can never be called.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.unreachable().map(|(handler, node)| {
+            let inputs = self.edges.iter().filter(|&&(_, to)| to == handler);
+            let events: Vec<_> = inputs.map(|&(from, _)| format!("`{}`", self.nodes[from].name)).collect();
+            let events = if events.is_empty() { "it".to_owned() } else { events.join(" or ") };
+            format!(
+                "the handler `{}` can never be called: no path leads from `SimulationStarted` to {events}",
+                node.name
+            )
+        })
+    }
+
+    /// The graph for Graphviz. Events are ellipses, handlers boxes, and what cannot be reached is dashed.
+    pub fn to_dot(&self) -> String {
+        let mut text = "digraph events {\n  rankdir=LR;\n".to_owned();
+        for (index, node) in self.shown() {
+            let label = node.name.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+            let shape = if node.is_handler { "box" } else { "ellipse" };
+            let style = if node.reachable { "" } else { ", style=dashed" };
+            _ = writeln!(text, "  n{index} [label=\"{label}\", shape={shape}{style}];");
+        }
+        for (from, to) in &self.edges {
+            _ = writeln!(text, "  n{from} -> n{to};");
+        }
+        text + "}\n"
+    }
+
+    /// The graph as a Mermaid flowchart, drawn like [`to_dot`](Self::to_dot).
+    pub fn to_mermaid(&self) -> String {
+        let mut text = "flowchart LR\n  classDef unreachable stroke-dasharray: 4 4\n".to_owned();
+        for (index, node) in self.shown() {
+            let plain = |c: char| c.is_alphanumeric() || " _.,:-".contains(c);
+            let escape = |c: char| if plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) };
+            let label: String = node.name.chars().map(escape).collect();
+            let (open, close) = if node.is_handler { ("[", "]") } else { ("([", "])") };
+            let class = if node.reachable { "" } else { ":::unreachable" };
+            _ = writeln!(text, "  n{index}{open}\"{label}\"{close}{class}");
+        }
+        for (from, to) in &self.edges {
+            _ = writeln!(text, "  n{from} --> n{to}");
+        }
+        text
+    }
+
+    fn unreachable(&self) -> impl Iterator<Item = (usize, &Node)> {
+        self.nodes.iter().enumerate().filter(|(_, node)| node.is_handler && !node.reachable)
+    }
+
+    /// Leaves out the driver's events that nobody uses.
+    fn shown(&self) -> impl Iterator<Item = (usize, &Node)> {
+        let mut used = vec![false; self.nodes.len()];
+        for &(from, to) in &self.edges {
+            (used[from], used[to]) = (true, true);
+        }
+        self.nodes.iter().enumerate().filter(move |&(index, node)| used[index] || node.is_handler || index == 0)
+    }
+}

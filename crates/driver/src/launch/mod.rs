@@ -1,0 +1,230 @@
+//! Launch files: a run's model, settings, extensions and outputs, in TOML.
+//!
+//! This crate reads the whole file and builds the extensions. Compiling `[model]` is the `flowjump` crate's job.
+
+mod registry;
+mod settings;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use toml::de::{DeTable, DeValue};
+use toml::{Spanned, Value};
+
+pub use self::registry::Registry;
+use self::settings::Document;
+pub use self::settings::Settings;
+use crate::builder::Builder;
+use crate::error::Error;
+use crate::text::read_text;
+
+/// The latest version of the format. A file without `version` has version 1.
+pub const FORMAT_VERSION: u64 = 1;
+const MEGABYTES: u64 = 4;
+
+/// A launch file. Its paths are resolved against its own folder.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Launch {
+    /// `[model]`, if the run has one.
+    pub model: Option<ModelSection>,
+    /// `[run]`.
+    pub run: RunSection,
+    /// `[output]`.
+    pub output: OutputSection,
+    extensions: Vec<(String, Settings)>,
+}
+
+/// The Modelica model to join.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ModelSection {
+    /// `.mo` files and package folders.
+    pub sources: Vec<PathBuf>,
+    /// The model's class.
+    pub name: Option<String>,
+    /// Folders that hold libraries.
+    pub libraries: Vec<PathBuf>,
+    /// Parameters and start values, each with its value as Modelica text.
+    pub set: Vec<(String, String)>,
+}
+
+/// How to run. What is left out comes from the model's `experiment` annotation.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunSection {
+    /// When the run starts.
+    pub start_time: Option<f64>,
+    /// When it ends at the latest.
+    pub stop_time: Option<f64>,
+    /// The seed of all random streams.
+    pub seed: u64,
+    /// The time between the result's rows.
+    pub interval: Option<f64>,
+    /// The solver's relative tolerance.
+    pub tolerance: Option<f64>,
+    /// The solver's name.
+    pub solver: Option<String>,
+}
+
+/// What to write.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OutputSection {
+    /// The file for the model's result.
+    pub result: Option<PathBuf>,
+    /// Names or patterns of the variables in it; if empty, the usual ones.
+    pub variables: Vec<String>,
+    /// The file for the event log.
+    pub events: Option<PathBuf>,
+}
+
+impl Launch {
+    /// Reads and checks a file. The keys of its extensions are checked by [`builder`](Self::builder).
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let text = read_text(path.as_ref(), MEGABYTES)?;
+        let document = Arc::new(Document::new(path.as_ref(), &text));
+        let root = DeTable::parse(&text).map_err(|error| {
+            let line = document.line(error.span().map_or(0, |span| span.start));
+            let typed = crate::suggest::excerpt(text.lines().nth(line as usize - 1).unwrap_or_default().trim());
+            document.error(line, format!("`{typed}` is not valid TOML: {}", error.message()))
+        })?;
+        let root = root.get_ref();
+        check_top_level(Settings::new(&document, "a launch file", 0, root)?)?;
+        let section = |title: &str, value: Option<&Spanned<DeValue<'_>>>| {
+            let offset = value.map_or(0, |value| value.span().start);
+            match value.map(Spanned::get_ref) {
+                Some(DeValue::Table(table)) => Settings::new(&document, title, offset, table),
+                None => Settings::new(&document, title, offset, &DeTable::new()),
+                Some(_) => Err(document.error(document.line(offset), format!("this must be written as {title}"))),
+            }
+        };
+        let mut extensions = Vec::new();
+        for value in root.get("extension").and_then(|list| list.get_ref().as_array()).into_iter().flatten() {
+            let mut settings = section("`[[extension]]`", Some(value))?;
+            extensions.push((settings.required("name")?, settings));
+        }
+        let model = root.get("model").map(|model| read_model(section("`[model]`", Some(model))?)).transpose()?;
+        let run = read_run(section("`[run]`", root.get("run"))?)?;
+        let output = read_output(section("`[output]`", root.get("output"))?, model.is_some())?;
+        Ok(Self { model, run, output, extensions })
+    }
+
+    /// The `name` of each `[[extension]]`, for a program that registers extensions on demand.
+    pub fn extension_names(&self) -> impl Iterator<Item = &str> {
+        self.extensions.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// A simulation with the file's times, seed and extensions. The model and the log are the caller's to add.
+    pub fn builder<'a>(&self, registry: &Registry<'_>) -> Result<Builder<'a>, Error> {
+        let RunSection { start_time, stop_time, seed, .. } = self.run;
+        let mut builder = Builder::new()
+            .start_time(start_time.unwrap_or(0.0))
+            .stop_time(stop_time.unwrap_or(f64::INFINITY))
+            .seed(seed);
+        for (name, settings) in &self.extensions {
+            builder.entries.push(registry.make(name, settings.clone())?);
+        }
+        Ok(builder)
+    }
+}
+
+fn check_top_level(mut top: Settings) -> Result<(), Error> {
+    if let Some(version) = top.optional("version")?.filter(|version| !(1..=FORMAT_VERSION).contains(version)) {
+        let message = format!("this release reads launch files of version {FORMAT_VERSION}, not {version}");
+        return Err(top.error("version", message));
+    }
+    for section in ["model", "run", "output"] {
+        top.optional::<Value>(section)?;
+    }
+    if top.optional::<Value>("extension")?.is_some_and(|list| !list.is_array()) {
+        return Err(top.error("extension", "each extension is written as `[[extension]]`, with double brackets"));
+    }
+    top.refuse_unknown_keys()
+}
+
+fn paths(settings: &mut Settings, key: &str) -> Result<Vec<PathBuf>, Error> {
+    Ok(settings.strings(key)?.iter().map(|path| settings.resolve(path)).collect())
+}
+
+fn read_model(mut settings: Settings) -> Result<ModelSection, Error> {
+    let mut model = ModelSection {
+        sources: paths(&mut settings, "sources")?,
+        name: settings.optional("name")?,
+        libraries: paths(&mut settings, "libraries")?,
+        set: Vec::new(),
+    };
+    let set = settings.optional("set")?.unwrap_or_default();
+    flatten_set("", &set, &mut model.set).map_err(|problem| settings.error("set", problem))?;
+    settings.refuse_unknown_keys()?;
+    if model.sources.is_empty() && model.name.is_none() {
+        return Err(settings.error("sources", "`[model]` needs `sources`, or the `name` of a library's model"));
+    }
+    Ok(model)
+}
+
+/// TOML reads `level.start = 1` as a nested table.
+fn flatten_set(prefix: &str, table: &toml::Table, set: &mut Vec<(String, String)>) -> Result<(), String> {
+    for (key, value) in table {
+        let name = format!("{prefix}{key}");
+        match (value, modelica_text(value)) {
+            (Value::Table(inner), _) => flatten_set(&format!("{name}."), inner, set)?,
+            (_, Some(text)) => set.push((name, text)),
+            (_, None) => {
+                return Err(format!("`{name}` must be a finite number, a Boolean, a string or a list of those"));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn modelica_text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Integer(number) => Some(number.to_string()),
+        Value::Float(number) => number.is_finite().then(|| format!("{number:?}")),
+        Value::Boolean(value) => Some(value.to_string()),
+        Value::Array(items) => {
+            Some(format!("{{{}}}", items.iter().map(modelica_text).collect::<Option<Vec<_>>>()?.join(", ")))
+        }
+        Value::Datetime(_) | Value::Table(_) => None,
+    }
+}
+
+fn read_run(mut settings: Settings) -> Result<RunSection, Error> {
+    let mut number = |key: &str, above: f64, wanted: &str| match settings.optional::<f64>(key)? {
+        Some(value) if !(value > above && value.is_finite()) => {
+            Err(settings.error(key, format!("`{key}` must be {wanted}, not {value}")))
+        }
+        value => Ok(value),
+    };
+    let run = RunSection {
+        start_time: number("start-time", f64::NEG_INFINITY, "a finite number")?,
+        stop_time: number("stop-time", f64::NEG_INFINITY, "a finite number")?,
+        interval: number("interval", 0.0, "above zero")?,
+        tolerance: number("tolerance", 0.0, "above zero")?,
+        seed: settings.optional("seed")?.unwrap_or(0),
+        solver: settings.optional("solver")?,
+    };
+    settings.refuse_unknown_keys()?;
+    match (run.start_time, run.stop_time) {
+        (Some(start), Some(stop)) if stop < start => {
+            Err(settings.error("stop-time", format!("`stop-time` {stop} is before `start-time` {start}")))
+        }
+        _ => Ok(run),
+    }
+}
+
+fn read_output(mut settings: Settings, has_model: bool) -> Result<OutputSection, Error> {
+    let mut path = |key: &str| Ok::<_, Error>(settings.optional::<String>(key)?.map(|path| settings.resolve(&path)));
+    let output =
+        OutputSection { result: path("result")?, events: path("events")?, variables: settings.strings("variables")? };
+    settings.refuse_unknown_keys()?;
+    if output.result.is_some() && !has_model {
+        return Err(settings.error("result", "`result` holds a model's variables, but there is no `[model]`"));
+    }
+    if output.result.is_some() && output.result == output.events {
+        return Err(settings.error("events", "`result` and `events` must be different files"));
+    }
+    Ok(output)
+}

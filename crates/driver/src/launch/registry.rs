@@ -1,0 +1,75 @@
+//! The extensions that launch files can name.
+
+use std::collections::BTreeMap;
+
+use super::Settings;
+use crate::builder::{Entry, Install};
+use crate::builtin::{Random, Schedule, StopWhen};
+use crate::error::{Error, ErrorKind};
+use crate::suggest::{excerpt, hint};
+use crate::{BoxError, Extension, Setup};
+
+type Factory<'a> = Box<dyn Fn(&mut Settings) -> Result<Box<dyn Install>, BoxError> + 'a>;
+
+/// Makes extensions from their names and settings.
+pub struct Registry<'a> {
+    factories: BTreeMap<String, Factory<'a>>,
+}
+
+impl Default for Registry<'_> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<'a> Registry<'a> {
+    /// The built-in extensions: `schedule`, `random` and `stop-when`.
+    pub fn new() -> Self {
+        Self { factories: BTreeMap::new() }
+            .with("schedule", Schedule::from_settings)
+            .with("random", Random::from_settings)
+            .with("stop-when", StopWhen::from_settings)
+    }
+
+    /// Adds an extension under `name`, in place of any that has the name.
+    #[must_use]
+    pub fn with<X: Extension>(
+        mut self,
+        name: impl Into<String>,
+        make: impl Fn(&mut Settings) -> Result<X, BoxError> + 'a,
+    ) -> Self {
+        self.factories.insert(name.into(), Box::new(move |settings| Ok(Box::new(make(settings)?))));
+        self
+    }
+
+    pub(super) fn make(&self, name: &str, mut settings: Settings) -> Result<Entry, Error> {
+        let Some(factory) = self.factories.get(name) else {
+            let hint = hint(name, self.factories.keys().map(String::as_str), "extensions");
+            return Err(settings.error("name", format!("there is no extension `{}`{hint}", excerpt(name))));
+        };
+        settings.retitle(format!("the extension `{name}`"));
+        let (id, place) = (settings.optional("id")?, settings.place());
+        if settings.optional("active")? == Some(false) {
+            return Ok(Entry { extension: Box::new(Inactive), name: id.or(Some(name.to_owned())), place: None });
+        }
+        let extension = factory(&mut settings).map_err(|cause| match cause.downcast::<Error>() {
+            Ok(located) => *located,
+            Err(cause) => Error::caused(ErrorKind::Input, place.clone(), cause),
+        })?;
+        settings.refuse_unknown_keys()?;
+        Ok(Entry { extension, name: id, place: Some(place) })
+    }
+}
+
+/// Stands for an extension that the file switches off, whose own files need not even exist.
+struct Inactive;
+
+impl Extension for Inactive {
+    fn setup(&mut self, _: &mut Setup<Self>) -> Result<(), BoxError> {
+        Ok(())
+    }
+
+    fn is_active(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,222 @@
+//! How a continuous model joins the driver's clock.
+//!
+//! The driver calls a [`Participant`] in this order:
+//!
+//! 1. `variable`, `watch` and `set_input`, while the extensions set themselves up;
+//! 2. `start`, once;
+//! 3. `advance`, `read`, and `set_input` followed by `settle`, as the run goes;
+//! 4. `finish`, once, if `start` was called.
+//!
+//! Invariant: whenever `start`, `advance` or `settle` returns, the participant has settled at [`Host::time`]:
+//! none of its own events at or before that time is left.
+
+use crate::BoxError;
+use crate::clock::Clock;
+use crate::log::{Change, EventId, Record, Source};
+use crate::observers::Observe;
+use crate::system::FinishReason;
+
+/// A model that flows between the driver's events and has events of its own.
+///
+/// The simulation only borrows its participant. An error returned from here ends the run, and
+/// [`Error::downcast`](crate::Error::downcast) gives it back.
+pub trait Participant {
+    /// Looks a variable up before the run. The error says why there is none, with the nearest name.
+    fn variable(&mut self, name: &str) -> Result<Variable, BoxError>;
+
+    /// The names of the inputs, for messages and for matching a table's columns.
+    fn input_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Asks before the run for reports on `variable`, through [`Host::report`] with this `id`.
+    fn watch(&mut self, id: WatchId, variable: Variable, watch: Watch) -> Result<(), BoxError>;
+
+    /// Initializes at [`Host::time`], with the inputs set so far, and settles.
+    fn start(&mut self, host: &mut Host<'_>) -> Result<Status, BoxError>;
+
+    /// Moves on to `limit`, handling its own events up to and including those at `limit`.
+    ///
+    /// It calls [`Host::reach`] after each step, after each settled event and at `limit`, and returns early when that
+    /// says so. It may integrate past `limit`, up to [`Host::stop_time`], and keep the step for the next call, as long
+    /// as nothing past `limit` is recorded or reported.
+    fn advance(&mut self, limit: f64, host: &mut Host<'_>) -> Result<Status, BoxError>;
+
+    /// The value at [`Host::time`], which is given as `time`. Booleans are 0 and 1. Reading restarts nothing.
+    fn read(&mut self, variable: Variable, time: f64) -> Result<f64, BoxError>;
+
+    /// Notes a new value for an input, which takes effect in the next `start` or `settle`.
+    ///
+    /// During the run it is called only with a value that differs from the present one. `cause` is the log record of
+    /// the event that set it, which already holds the input's change.
+    fn set_input(&mut self, input: Variable, value: f64, cause: Option<EventId>);
+
+    /// Handles the noted inputs as an event at [`Host::time`].
+    fn settle(&mut self, host: &mut Host<'_>) -> Result<Status, BoxError>;
+
+    /// Ends the run at [`Host::time`]. It is called after a failure too, so that results can be flushed.
+    fn finish(&mut self, reason: &FinishReason, host: &mut Host<'_>) -> Result<(), BoxError>;
+}
+
+/// Whether a participant can go on.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It can advance further.
+    Running,
+    /// It ends the run at [`Host::time`], with this message.
+    Terminated(String),
+}
+
+/// A handle on one of the model's variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variable {
+    index: u32,
+    value_type: ValueType,
+    role: Role,
+}
+
+impl Variable {
+    /// A handle for a participant to hand out. The same variable always gets the same `index`.
+    pub fn new(index: u32, value_type: ValueType, role: Role) -> Self {
+        Self { index, value_type, role }
+    }
+
+    /// The participant's own number for the variable.
+    pub fn index(self) -> u32 {
+        self.index
+    }
+
+    /// The values it can take.
+    pub fn value_type(self) -> ValueType {
+        self.value_type
+    }
+
+    /// How it gets its values.
+    pub fn role(self) -> Role {
+        self.role
+    }
+}
+
+/// The values that a variable can take. All of them travel as `f64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ValueType {
+    /// Any finite number.
+    Real,
+    /// A whole number.
+    Integer,
+    /// 0 or 1.
+    Boolean,
+    /// A literal's index, from 1 to the given count.
+    Enumeration(u32),
+}
+
+/// How a variable gets its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// It is set from outside, and holds its value in between.
+    Input,
+    /// It changes at events only, or never.
+    Discrete,
+    /// It changes between events too.
+    Continuous,
+}
+
+/// What an extension wants to hear about a variable.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Watch {
+    /// Its settled value differs from the settled value before. Never asked of a continuous variable.
+    Change,
+    /// It passes `level`, by flowing or by jumping. Starting beyond the level is no crossing.
+    Crossing {
+        /// The level to pass.
+        level: f64,
+        /// The way to pass it.
+        direction: Direction,
+    },
+}
+
+/// The way in which a variable passes a level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// From at or below the level to above it.
+    Rising,
+    /// From at or above the level to below it.
+    Falling,
+    /// Both ways.
+    Either,
+}
+
+/// Names one subscription to a participant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WatchId(pub(crate) usize);
+
+/// What a participant tells a subscriber.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Report {
+    /// Answers [`Watch::Change`].
+    Changed {
+        /// The settled value before.
+        from: f64,
+        /// The settled value now.
+        to: f64,
+    },
+    /// Answers [`Watch::Crossing`].
+    Crossed {
+        /// Whether it went upwards.
+        rising: bool,
+    },
+}
+
+/// The driver, as a participant sees it: the clock, the event log and the subscribers.
+pub struct Host<'a> {
+    pub(crate) clock: &'a mut Clock,
+    pub(crate) observers: &'a mut dyn Observe,
+    pub(crate) logging: bool,
+    pub(crate) reports: &'a mut Vec<(WatchId, Report, Option<EventId>)>,
+}
+
+impl Host<'_> {
+    /// The present time.
+    pub fn time(&self) -> f64 {
+        self.clock.time
+    }
+
+    /// The time at which the run ends at the latest.
+    pub fn stop_time(&self) -> f64 {
+        self.clock.stop_time
+    }
+
+    /// Moves the clock on to `time`, publishes progress, and tells whether `advance` must return now, because a
+    /// report waits or the run is to stop. It costs a few nanoseconds.
+    #[must_use]
+    pub fn reach(&mut self, time: f64) -> bool {
+        self.clock.move_to(time);
+        self.observers.poll(self.clock.time) || !self.reports.is_empty()
+    }
+
+    /// Moves the clock on to `time` and begins the next instant there. Call it for each round of event iteration.
+    pub fn begin_instant(&mut self, time: f64) {
+        self.clock.move_to(time);
+        self.clock.begin_instant();
+    }
+
+    /// Whether an event log is kept. If not, skip the work of describing events.
+    pub fn is_logging(&self) -> bool {
+        self.logging
+    }
+
+    /// Logs an event of the present instant, and returns its id if a log is kept.
+    pub fn record(&mut self, cause: Option<EventId>, fired: &[Source], changes: &[Change]) -> Option<EventId> {
+        self.observers.record(Record::new(self.clock, cause, None, fired, changes))
+    }
+
+    /// Tells a subscriber, whose handler runs once the participant has settled and returned.
+    pub fn report(&mut self, id: WatchId, report: Report, cause: Option<EventId>) {
+        self.reports.push((id, report, cause));
+    }
+}

@@ -1,0 +1,68 @@
+//! Reports events that never let time move on. Nothing is traced until one time has held many events; from then on
+//! their origins are kept, so that the cycle can be named if the limit is passed.
+
+use super::Simulation;
+use crate::error::{Error, ErrorKind};
+
+/// Tracing begins when the events at one time number the limit of instants divided by this.
+pub(super) const TRACED_FROM: u64 = 10;
+/// A cycle that multiplies its events would fill the memory long before the limit of instants.
+const EVENTS_PER_INSTANT: u64 = 10;
+const SHOWN_STEPS: usize = 16;
+
+/// The distinct events at one time, each with the handler that returned it.
+#[derive(Default)]
+pub(super) struct Trace {
+    time: Option<f64>,
+    /// How many events are still to fire that were scheduled before origins were kept.
+    untraced: usize,
+    steps: Vec<(u32, Option<u32>)>,
+}
+
+impl Trace {
+    /// Tells whether this time is being traced.
+    pub fn note(&mut self, time: f64, channel: u32, handler: Option<u32>) -> bool {
+        if self.time != Some(time) {
+            return false;
+        }
+        if self.untraced > 0 {
+            self.untraced -= 1;
+        } else if self.steps.len() <= SHOWN_STEPS && !self.steps.contains(&(channel, handler)) {
+            self.steps.push((channel, handler));
+        }
+        true
+    }
+}
+
+impl Simulation<'_> {
+    /// `undelayed` counts the fired and the pending events without a delay at this time. If so, the run has failed.
+    #[cold]
+    pub(super) fn are_events_endless(&mut self, undelayed: u64) -> bool {
+        let (time, limit) = (self.time(), self.wired.instant_limit);
+        if self.trace.time != Some(time) {
+            self.trace = Trace { time: Some(time), untraced: self.state.agenda.immediate.len(), steps: Vec::new() };
+            self.state.tracing = true;
+        }
+        let instants = self.state.clock.instants;
+        if instants <= limit && undelayed <= limit.saturating_mul(EVENTS_PER_INSTANT) {
+            return false;
+        }
+        if let Some(&last) = self.state.agenda.immediate.back().filter(|_| self.trace.steps.is_empty()) {
+            let last = self.state.agenda.unkeyed(last);
+            self.trace.steps.push((last.channel, self.state.origin_of(last).handler));
+        }
+        let mut cycle = String::new();
+        for &(channel, handler) in self.trace.steps.iter().take(SHOWN_STEPS) {
+            let sender = handler.map(|handler| self.routes.handlers[handler as usize].source.to_string());
+            let sender = sender.as_deref().unwrap_or("the model");
+            cycle += &format!("{sender} -> `{}` -> ", self.routes.names[channel as usize]);
+        }
+        let end = if self.trace.steps.len() > SHOWN_STEPS { "and more" } else { "and again" };
+        let message = format!(
+            "events do not end at time {time}, after {undelayed} events in {instants} instants: {cycle}{end}; \
+             give one of them a delay that moves the time on"
+        );
+        self.state.fail(Error::new(ErrorKind::EndlessEvents, message));
+        true
+    }
+}

@@ -1,0 +1,177 @@
+//! Tables as spreadsheets save them.
+//!
+//! A byte-order mark, any line end, spaces around cells, empty rows and columns, `#` comments and a title above the
+//! header change nothing. Cells are separated by commas, semicolons or tabs, and numbers have a decimal point or a
+//! decimal comma. What could be read in two ways is an error with its line.
+
+mod number;
+
+use std::fmt::Display;
+use std::path::Path;
+
+use csv::StringRecord;
+use rustc_hash::FxHashSet;
+
+use self::number::{Marks, parse, parse_boolean};
+use crate::error::{Error, ErrorKind};
+use crate::suggest::excerpt;
+use crate::text::read_text;
+
+const MEGABYTES: u64 = 64;
+const SEPARATORS: [u8; 3] = *b",;\t";
+/// The header is among this many first rows.
+const HEADER_ROWS: usize = 100;
+
+/// A header and its rows.
+#[derive(Debug)]
+pub struct Table {
+    file: String,
+    header_line: u64,
+    columns: Vec<String>,
+    /// The cells of all rows. A row may be shorter than the header.
+    cells: StringRecord,
+    /// Each row's line, and the end of its cells.
+    rows: Vec<(u64, usize)>,
+    marks: Marks,
+}
+
+/// One row below the header.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    table: &'a Table,
+    line: u64,
+    start: usize,
+    end: usize,
+}
+
+impl Table {
+    /// Reads a file of up to 64 MB. Its header is the row with a cell for which `is_column` holds; `wanted` describes
+    /// such a cell for the message if there is none, as in "a column `time`".
+    pub fn read(path: &Path, wanted: &str, is_column: impl Fn(&str) -> bool) -> Result<Self, Error> {
+        let (file, text) = (path.display().to_string(), read_text(path, MEGABYTES)?);
+        let headers = SEPARATORS.into_iter().filter_map(|separator| find_header(&text, separator, &is_column));
+        let Some(header) = headers.min_by_key(|header| (!header.has_values, header.line, usize::MAX - header.width))
+        else {
+            let found = match text.lines().find(|line| !line.trim().is_empty()) {
+                _ if text.contains('\0') => "this is no text file, so save it as CSV in UTF-8".to_owned(),
+                Some(line) => format!("the file begins with `{}`", excerpt(line)),
+                None => "the file is empty".to_owned(),
+            };
+            let message = format!("{file}: no header row has {wanted}, between commas, semicolons or tabs; {found}");
+            return Err(Error::new(ErrorKind::Input, message));
+        };
+        Self::below(&header, file, &text)
+    }
+
+    fn below(header: &Header, file: String, text: &str) -> Result<Self, Error> {
+        let mut records = records(text, header.separator).skip_while(|(line, _)| *line < header.line);
+        let names = records.next().unwrap_or_default().1;
+        let mut seen = FxHashSet::default();
+        let columns: Vec<String> = names.iter().filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        if let Some(name) = columns.iter().find(|&name| !seen.insert(name)) {
+            return Err(Error::at_line(&file, header.line, format!("there are two columns `{}`", excerpt(name))));
+        }
+        let (mut cells, mut rows) = (StringRecord::new(), Vec::new());
+        for (line, record) in records {
+            for (place, cell) in record.iter().enumerate() {
+                if names.get(place).is_some_and(|name| !name.is_empty()) {
+                    cells.push_field(cell);
+                } else if !cell.is_empty() {
+                    let hint = match header.separator {
+                        b',' => "; if numbers have decimal commas, separate the cells with semicolons",
+                        _ => "",
+                    };
+                    let message = format!("`{}` is in column {}, which has no name{hint}", excerpt(cell), place + 1);
+                    return Err(Error::at_line(&file, line, message));
+                }
+            }
+            rows.push((line, cells.len()));
+        }
+        if rows.is_empty() {
+            return Err(Error::at_line(&file, header.line, "there is no row below the header"));
+        }
+        let marks = Marks::of(cells.iter(), header.separator);
+        Ok(Self { file, header_line: header.line, columns, cells, rows, marks })
+    }
+
+    /// The names in the header.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// The rows that are not empty. There is at least one.
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        self.rows
+            .iter()
+            .scan(0, |start, &(line, end)| Some(Row { table: self, line, start: std::mem::replace(start, end), end }))
+    }
+
+    /// An error at the header's line.
+    pub fn header_error(&self, message: impl Display) -> Error {
+        Error::at_line(&self.file, self.header_line, message)
+    }
+}
+
+impl<'a> Row<'a> {
+    /// The row's line in the file, from 1.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// The text in a column, which may be empty.
+    pub fn text(&self, column: usize) -> &'a str {
+        if column < self.end - self.start { &self.table.cells[self.start + column] } else { "" }
+    }
+
+    /// The finite number in a column.
+    pub fn number(&self, column: usize) -> Result<f64, Error> {
+        self.table.marks.number(self.text(column)).map_err(|problem| {
+            let name = self.table.columns.get(column).map_or("", String::as_str);
+            self.error(format!("in column `{}`, {problem}", excerpt(name)))
+        })
+    }
+
+    /// The value in a column, if it is `true` or `false` in any letter case.
+    pub fn boolean(&self, column: usize) -> Option<bool> {
+        parse_boolean(self.text(column))
+    }
+
+    /// An error at the row's line.
+    pub fn error(&self, message: impl Display) -> Error {
+        Error::at_line(&self.table.file, self.line, message)
+    }
+}
+
+struct Header {
+    separator: u8,
+    line: u64,
+    width: usize,
+    /// Whether a value follows right below, which tells the header from a title that uses the same word.
+    has_values: bool,
+}
+
+fn find_header(text: &str, separator: u8, is_column: &impl Fn(&str) -> bool) -> Option<Header> {
+    let rows: Vec<_> = records(text, separator).take(HEADER_ROWS).collect();
+    let candidates = rows.iter().enumerate().filter_map(|(index, (line, record))| {
+        let column = record.iter().position(is_column)?;
+        let below = rows.get(index + 1).and_then(|(_, next)| next.get(column)).unwrap_or_default();
+        let has_values = parse(below).is_some() || parse_boolean(below).is_some();
+        Some(Header { separator, line: *line, width: record.len(), has_values })
+    });
+    candidates.min_by_key(|header| !header.has_values)
+}
+
+/// The trimmed records that hold something, with their lines.
+fn records(text: &str, separator: u8) -> impl Iterator<Item = (u64, StringRecord)> {
+    let mut reader = csv::ReaderBuilder::new();
+    reader.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
+    // A flexible reader of a string has no way to fail.
+    reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok).filter_map(move |record| {
+        // The reader's position is from before the empty lines that it skipped.
+        let position = record.position()?;
+        let skipped = text.as_bytes()[position.byte() as usize..].iter().take_while(|&&byte| byte == b'\n').count();
+        let line = position.line() + skipped as u64;
+        let is_comment = record.iter().find(|cell| !cell.is_empty())?.starts_with("# ");
+        (!is_comment).then_some((line, record))
+    })
+}
