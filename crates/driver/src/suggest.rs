@@ -9,7 +9,10 @@ pub(crate) fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a s
     let name = Some(name).filter(|name| name.len() <= LONGEST_COMPARED)?.to_lowercase();
     let candidates = candidates.into_iter().filter(|candidate| candidate.len() <= LONGEST_COMPARED);
     let scored = candidates.map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate));
-    scored.min().filter(|&(distance, _)| distance <= name.len().div_ceil(3)).map(|(_, candidate)| candidate)
+    scored
+        .min()
+        .filter(|&(distance, _)| distance <= name.len().div_ceil(3) && distance < name.len())
+        .map(|(_, candidate)| candidate)
 }
 
 /// The end of a message about the unknown `name`: the nearest candidate, or else a short list of them.

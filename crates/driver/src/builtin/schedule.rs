@@ -14,8 +14,13 @@ use crate::{BoxError, Error, Extension, Input, SetInput, Setup, SimulationStarte
 pub struct Schedule {
     name: String,
     /// Until the setup turns it into events.
-    table: Option<Table>,
+    plan: Option<Plan>,
     events: Vec<Timed<SetInput>>,
+}
+
+enum Plan {
+    Table(Table),
+    Values { input: String, values: Vec<(f64, f64)> },
 }
 
 impl Schedule {
@@ -24,14 +29,41 @@ impl Schedule {
         let path = path.as_ref();
         let name = format!("schedule({})", path.file_name().unwrap_or_default().display());
         let table = Table::read(path, "a column `time` (in seconds)", is_time)?;
-        Ok(Self { name, table: Some(table), events: Vec::new() })
+        Ok(Self { name, plan: Some(Plan::Table(table)), events: Vec::new() })
+    }
+
+    /// A schedule for one input, from pairs of time and value in order of time.
+    pub fn from_values(input: impl Into<String>, values: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let (input, values) = (input.into(), values.into_iter().collect());
+        Self { name: format!("schedule({input})"), plan: Some(Plan::Values { input, values }), events: Vec::new() }
     }
 
     pub(crate) fn from_settings(settings: &mut Settings) -> Result<Self, BoxError> {
         Ok(Self::read(settings.path("file")?)?)
     }
 
-    fn plan(&mut self, table: &Table, setup: &mut Setup<Self>) -> Result<(), BoxError> {
+    fn add(&mut self, time: f64, input: Input, value: f64, setup: &mut Setup<Self>) -> Result<(), BoxError> {
+        if time <= setup.start_time() {
+            setup.initialize_input(input, value)?;
+        } else if time <= setup.stop_time() {
+            self.events.push(input.set(value).at(time));
+        }
+        Ok(())
+    }
+
+    fn add_values(&mut self, name: &str, values: &[(f64, f64)], setup: &mut Setup<Self>) -> Result<(), BoxError> {
+        let (input, mut before) = (setup.input(name)?, f64::NEG_INFINITY);
+        for &(time, value) in values {
+            if !time.is_finite() || time < std::mem::replace(&mut before, time) {
+                return Err(format!("the times for `{name}` must be finite and in order, but {time} is not").into());
+            }
+            input.check(name, value)?;
+            self.add(time, input, value, setup)?;
+        }
+        Ok(())
+    }
+
+    fn add_table(&mut self, table: &Table, setup: &mut Setup<Self>) -> Result<(), BoxError> {
         let time_column = table.columns().iter().position(|name| is_time(name)).unwrap_or_default();
         let inputs = inputs(table, time_column, setup)?;
         let mut previous: Option<(f64, u64)> = None;
@@ -44,11 +76,7 @@ impl Schedule {
             for &(column, input) in inputs.iter().filter(|&&(column, _)| !row.text(column).is_empty()) {
                 let value = row.boolean(column).map_or_else(|| row.number(column), |value| Ok(value.into()))?;
                 input.check(&table.columns()[column], value).map_err(|problem| row.error(problem))?;
-                if time <= setup.start_time() {
-                    setup.initialize_input(input, value)?;
-                } else if time <= setup.stop_time() {
-                    self.events.push(input.set(value).at(time));
-                }
+                self.add(time, input, value, setup)?;
             }
         }
         Ok(())
@@ -57,8 +85,10 @@ impl Schedule {
 
 impl Extension for Schedule {
     fn setup(&mut self, setup: &mut Setup<Self>) -> Result<(), BoxError> {
-        if let Some(table) = self.table.take() {
-            self.plan(&table, setup)?;
+        match self.plan.take() {
+            Some(Plan::Table(table)) => self.add_table(&table, setup)?,
+            Some(Plan::Values { input, values }) => self.add_values(&input, &values, setup)?,
+            None => {}
         }
         let name = setup.name().to_owned();
         setup.on(|this, _: &SimulationStarted, _| std::mem::take(&mut this.events)).named(name);

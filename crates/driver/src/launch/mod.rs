@@ -110,11 +110,6 @@ impl Launch {
         Ok(Self { model, run, output, extensions })
     }
 
-    /// The `name` of each `[[extension]]`, for a program that registers extensions on demand.
-    pub fn extension_names(&self) -> impl Iterator<Item = &str> {
-        self.extensions.iter().map(|(name, _)| name.as_str())
-    }
-
     /// A simulation with the file's times, seed and extensions. The model and the log are the caller's to add.
     pub fn builder<'a>(&self, registry: &Registry<'_>) -> Result<Builder<'a>, Error> {
         let RunSection { start_time, stop_time, seed, .. } = self.run;

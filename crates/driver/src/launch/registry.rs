@@ -9,11 +9,13 @@ use crate::error::{Error, ErrorKind};
 use crate::suggest::{excerpt, hint};
 use crate::{BoxError, Extension, Setup};
 
-type Factory<'a> = Box<dyn Fn(&mut Settings) -> Result<Box<dyn Install>, BoxError> + 'a>;
+type Factory<'a> = Box<dyn Fn(&str, &mut Settings) -> Result<Box<dyn Install>, BoxError> + 'a>;
+type NameTest = fn(&str) -> bool;
 
 /// Makes extensions from their names and settings.
 pub struct Registry<'a> {
     factories: BTreeMap<String, Factory<'a>>,
+    families: Vec<(NameTest, Factory<'a>)>,
 }
 
 impl Default for Registry<'_> {
@@ -25,7 +27,7 @@ impl Default for Registry<'_> {
 impl<'a> Registry<'a> {
     /// The built-in extensions: `schedule`, `random` and `stop-when`.
     pub fn new() -> Self {
-        Self { factories: BTreeMap::new() }
+        Self { factories: BTreeMap::new(), families: Vec::new() }
             .with("schedule", Schedule::from_settings)
             .with("random", Random::from_settings)
             .with("stop-when", StopWhen::from_settings)
@@ -38,12 +40,25 @@ impl<'a> Registry<'a> {
         name: impl Into<String>,
         make: impl Fn(&mut Settings) -> Result<X, BoxError> + 'a,
     ) -> Self {
-        self.factories.insert(name.into(), Box::new(move |settings| Ok(Box::new(make(settings)?))));
+        self.factories.insert(name.into(), Box::new(move |_, settings| Ok(Box::new(make(settings)?))));
+        self
+    }
+
+    /// Adds a family of extensions: those whose name passes `is_member` and is not registered by itself. `make` gets
+    /// the name.
+    #[must_use]
+    pub fn with_family<X: Extension>(
+        mut self,
+        is_member: fn(&str) -> bool,
+        make: impl Fn(&str, &mut Settings) -> Result<X, BoxError> + 'a,
+    ) -> Self {
+        self.families.push((is_member, Box::new(move |name, settings| Ok(Box::new(make(name, settings)?)))));
         self
     }
 
     pub(super) fn make(&self, name: &str, mut settings: Settings) -> Result<Entry, Error> {
-        let Some(factory) = self.factories.get(name) else {
+        let family = || self.families.iter().find(|(is_member, _)| is_member(name)).map(|(_, factory)| factory);
+        let Some(factory) = self.factories.get(name).or_else(family) else {
             let hint = hint(name, self.factories.keys().map(String::as_str), "extensions");
             return Err(settings.error("name", format!("there is no extension `{}`{hint}", excerpt(name))));
         };
@@ -52,7 +67,7 @@ impl<'a> Registry<'a> {
         if settings.optional("active")? == Some(false) {
             return Ok(Entry { extension: Box::new(Inactive), name: id.or(Some(name.to_owned())), place: None });
         }
-        let extension = factory(&mut settings).map_err(|cause| match cause.downcast::<Error>() {
+        let extension = factory(name, &mut settings).map_err(|cause| match cause.downcast::<Error>() {
             Ok(located) => *located,
             Err(cause) => Error::caused(ErrorKind::Input, place.clone(), cause),
         })?;

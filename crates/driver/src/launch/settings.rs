@@ -92,6 +92,11 @@ impl Settings {
         self.required(key).map(|path: String| self.resolve(&path))
     }
 
+    /// The launch file's folder, which is empty if it is the working folder.
+    pub fn folder(&self) -> &Path {
+        self.document.path.parent().unwrap_or(Path::new(""))
+    }
+
     /// The keys that have not been asked for yet, as one value: a struct, or a map.
     pub fn rest<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
         let rest: toml::Table = self.unknown().map(|entry| (entry.key.clone(), entry.value.clone())).collect();
@@ -130,7 +135,7 @@ impl Settings {
     }
 
     pub(super) fn resolve(&self, path: &str) -> PathBuf {
-        self.document.path.parent().unwrap_or(Path::new("")).join(path)
+        self.folder().join(path)
     }
 
     pub(super) fn place(&self) -> String {

@@ -47,9 +47,11 @@ impl Simulation<'_> {
         if instants <= limit && undelayed <= limit.saturating_mul(EVENTS_PER_INSTANT) {
             return false;
         }
-        if let Some(&last) = self.state.agenda.immediate.back().filter(|_| self.trace.steps.is_empty()) {
+        // A cycle that multiplies its events may pass the limit before its last step has fired once.
+        if let Some(&last) = self.state.agenda.immediate.back() {
             let last = self.state.agenda.unkeyed(last);
-            self.trace.steps.push((last.channel, self.state.origin_of(last).handler));
+            self.trace.untraced = 0;
+            self.trace.note(time, last.channel, self.state.origin_of(last).handler);
         }
         let mut cycle = String::new();
         for &(channel, handler) in self.trace.steps.iter().take(SHOWN_STEPS) {
