@@ -7,6 +7,8 @@ use flowjump_model::{Binary, Unary, id_type};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use crate::Memo;
+
 id_type!(NodeId);
 id_type!(SubroutineId);
 id_type!(
@@ -162,43 +164,45 @@ impl Graph {
 
     /// Computes a value for `root` from those of its operands, bottom up and without recursion. `known` keeps the
     /// values, so roots that share it share the work.
-    pub fn fold<T>(
+    pub fn fold<T: Copy>(
         &mut self,
         root: NodeId,
-        known: &mut FxHashMap<NodeId, T>,
+        known: &mut impl Memo<T>,
         mut compute: impl FnMut(&mut Graph, NodeId, &[T]) -> T,
-    ) -> T
-    where
-        T: Copy,
-    {
-        let mut stack: SmallVec<[NodeId; 32]> = smallvec![root];
-        while let Some(&id) = stack.last() {
-            if known.contains_key(&id) {
-                stack.pop();
-                continue;
-            }
-            let waiting = stack.len();
-            let mut values: SmallVec<[T; 4]> = SmallVec::new();
-            for operand in self.operands(id) {
-                match known.get(&operand) {
-                    Some(&value) => values.push(value),
-                    None => stack.push(operand),
+    ) -> T {
+        let mut stack: SmallVec<[NodeId; 32]> = SmallVec::new();
+        let mut id = root;
+        loop {
+            let value = known.recall(id).or_else(|| {
+                let waiting = stack.len();
+                stack.push(id);
+                let mut values: SmallVec<[T; 4]> = SmallVec::new();
+                for operand in self.operands(id) {
+                    match known.recall(operand) {
+                        Some(value) => values.push(value),
+                        None => stack.push(operand),
+                    }
                 }
-            }
-            if stack.len() == waiting {
-                let value = compute(self, id, &values);
-                known.insert(id, value);
-                stack.pop();
+                (stack.len() == waiting + 1).then(|| {
+                    stack.pop();
+                    let value = compute(self, id, &values);
+                    known.remember(id, value);
+                    value
+                })
+            });
+            match (stack.pop(), value) {
+                (Some(next), _) => id = next,
+                (None, Some(value)) => return value,
+                (None, None) => {}
             }
         }
-        known[&root]
     }
 
     /// Rebuilds `root` with each node for which `replace` gives another replaced by it.
     pub fn substitute(
         &mut self,
         root: NodeId,
-        known: &mut FxHashMap<NodeId, NodeId>,
+        known: &mut impl Memo<NodeId>,
         mut replace: impl FnMut(&mut Graph, Node) -> Option<NodeId>,
     ) -> NodeId {
         self.fold(root, known, |graph, id, operands| {

@@ -2,7 +2,9 @@
 
 mod graph;
 mod host;
+mod memo;
 mod simplify;
 
 pub use graph::{Arguments, Graph, HostId, Node, NodeId, Slot, Subroutine, SubroutineId, Target};
 pub use host::Host;
+pub use memo::{Memo, NodeMap};
