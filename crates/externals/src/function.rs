@@ -1,11 +1,20 @@
 //! Finds an external function by its symbol.
 
-use crate::{Argument, Host};
+use crate::argument::{Arguments, returns};
+use crate::{Argument, Host, Outcome, Result};
+use crate::{files, fortran, fourier, matrix_file, random, streams, strings, system, table};
 
 /// A function whose arguments and result are all numbers, and which writes no argument back.
-pub type ScalarFunction = fn(&mut Host, &[f64]) -> Result<f64, String>;
+pub type ScalarFunction = fn(&mut Host, &[f64]) -> Result<f64>;
 
-type GeneralFunction = fn(&mut Host, &mut [Argument]) -> Result<Option<Argument>, String>;
+type GeneralFunction = fn(&mut Host, Arguments) -> Outcome;
+
+#[derive(Clone, Copy, Debug)]
+enum Body {
+    Scalar(ScalarFunction),
+    General(GeneralFunction),
+    Lapack(flowjump_lapack::Routine),
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct ExternalFunction {
@@ -13,23 +22,116 @@ pub struct ExternalFunction {
     pub pure: bool,
     /// The same function without [`Argument`]s, for calls in every right-hand side.
     pub scalar: Option<ScalarFunction>,
-    general: GeneralFunction,
+    body: Body,
 }
 
 impl ExternalFunction {
     /// Calls the function. Output arguments come with their shape and are changed in place.
-    pub fn call(&self, host: &mut Host, arguments: &mut [Argument]) -> Result<Option<Argument>, String> {
-        (self.general)(host, arguments)
+    pub fn call(&self, host: &mut Host, arguments: &mut [Argument]) -> Outcome {
+        let arguments = Arguments(arguments);
+        match self.body {
+            Body::Scalar(function) => {
+                let numbers = (0..arguments.0.len()).map(|position| arguments.number(position));
+                returns(function(host, &numbers.collect::<Result<Vec<_>>>()?)?)
+            }
+            Body::General(function) => function(host, arguments),
+            Body::Lapack(routine) => fortran::call(routine, arguments.0),
+        }
     }
 }
 
+fn scalar(function: ScalarFunction) -> ExternalFunction {
+    ExternalFunction { pure: true, scalar: Some(function), body: Body::Scalar(function) }
+}
+
+fn pure(function: GeneralFunction) -> ExternalFunction {
+    ExternalFunction { pure: true, scalar: None, body: Body::General(function) }
+}
+
+fn impure(function: GeneralFunction) -> ExternalFunction {
+    ExternalFunction { pure: false, scalar: None, body: Body::General(function) }
+}
+
+fn table_function(name: &str) -> Option<ExternalFunction> {
+    Some(match name {
+        "CombiTimeTable_init2" | "CombiTimeTable_init3" => pure(table::new_time_table),
+        "CombiTimeTable_getValue" => scalar(table::time_value::<0>),
+        "CombiTimeTable_getDerValue" => scalar(table::time_value::<1>),
+        "CombiTimeTable_getDer2Value" => scalar(table::time_value::<2>),
+        "CombiTimeTable_nextTimeEvent" => scalar(table::next_time_event),
+        "CombiTimeTable_minimumTime" | "CombiTable1D_minimumAbscissa" => scalar(table::curve_bound::<0>),
+        "CombiTimeTable_maximumTime" | "CombiTable1D_maximumAbscissa" => scalar(table::curve_bound::<1>),
+        "CombiTable1D_init2" | "CombiTable1D_init3" => pure(table::new_curves),
+        "CombiTable1D_getValue" => scalar(table::curve_value::<0>),
+        "CombiTable1D_getDerValue" => scalar(table::curve_value::<1>),
+        "CombiTable1D_getDer2Value" => scalar(table::curve_value::<2>),
+        "CombiTable2D_init2" | "CombiTable2D_init3" => pure(table::new_surface),
+        "CombiTable2D_getValue" => scalar(table::surface_value::<0>),
+        "CombiTable2D_getDerValue" => scalar(table::surface_value::<1>),
+        "CombiTable2D_getDer2Value" => scalar(table::surface_value::<2>),
+        "CombiTable2D_minimumAbscissa" => pure(table::surface_bounds::<0>),
+        "CombiTable2D_maximumAbscissa" => pure(table::surface_bounds::<1>),
+        // Tables are shared, and live as long as their host.
+        "CombiTimeTable_close" | "CombiTable1D_close" | "CombiTable2D_close" => pure(|_, _| Ok(None)),
+        _ => return None,
+    })
+}
+
 pub fn lookup(symbol: &str) -> Option<ExternalFunction> {
-    match symbol {
-        "ModelicaInternal_getpid" => Some(ExternalFunction {
-            pure: false,
-            scalar: None,
-            general: |_, _| Ok(Some(Argument::Number(std::process::id().into()))),
-        }),
-        _ => None,
+    if let Some(name) = symbol.strip_prefix("ModelicaStandardTables_") {
+        return table_function(name);
     }
+    Some(match symbol {
+        "ModelicaStrings_compare" => pure(strings::compare),
+        "ModelicaStrings_hashString" => pure(strings::hash),
+        "ModelicaStrings_length" => pure(|_, arguments| returns(arguments.text(0)?.len())),
+        "ModelicaStrings_scanIdentifier" => pure(strings::scan_identifier),
+        "ModelicaStrings_scanInteger" => pure(strings::scan_integer),
+        "ModelicaStrings_scanReal" => pure(strings::scan_real),
+        "ModelicaStrings_scanString" => pure(strings::scan_string),
+        "ModelicaStrings_skipWhiteSpace" => pure(strings::skip_white_space),
+        "ModelicaStrings_substring" => pure(strings::substring),
+
+        "ModelicaFFT_kiss_fftr" => pure(fourier::real_spectrum),
+        "ModelicaRandom_xorshift64star" => pure(|_, arguments| random::draw(arguments, 2, random::xorshift64_star)),
+        "ModelicaRandom_xorshift128plus" => pure(|_, arguments| random::draw(arguments, 4, random::xorshift128_plus)),
+        "ModelicaRandom_xorshift1024star" => {
+            pure(|_, arguments| random::draw(arguments, 33, random::xorshift1024_star))
+        }
+        "ModelicaRandom_automaticGlobalSeed" => impure(random::automatic_seed),
+        "ModelicaRandom_impureRandom_xorshift1024star" => impure(random::draw_impure),
+        "ModelicaRandom_setInternalState_xorshift1024star" => impure(random::seed_impure),
+
+        "ModelicaInternal_countLines" => impure(streams::count_lines),
+        "ModelicaInternal_print" => impure(streams::print),
+        "ModelicaInternal_readFile" => impure(streams::read_file),
+        "ModelicaInternal_readLine" => impure(streams::read_line),
+        "ModelicaStreams_closeFile" => impure(streams::close),
+        "ModelicaIO_readMatrixSizes" => impure(matrix_file::read_sizes),
+        "ModelicaIO_readRealMatrix" => impure(matrix_file::read_matrix),
+        "ModelicaIO_writeRealMatrix" => impure(matrix_file::write_matrix),
+
+        "flowjump_loadResource" => pure(files::load_resource),
+        "ModelicaInternal_copyFile" => impure(files::copy),
+        "ModelicaInternal_fullPathName" => impure(files::full_path),
+        "ModelicaInternal_getNumberOfFiles" => impure(files::count_entries),
+        "ModelicaInternal_mkdir" => impure(files::create_folder),
+        "ModelicaInternal_readDirectory" => impure(files::read_folder),
+        "ModelicaInternal_removeFile" => impure(files::remove_file),
+        "ModelicaInternal_rename" => impure(files::rename),
+        "ModelicaInternal_rmdir" => impure(files::remove_folder),
+        "ModelicaInternal_stat" => impure(files::kind),
+        "ModelicaInternal_temporaryFileName" => impure(files::temporary_name),
+
+        "ModelicaInternal_chdir" => impure(system::set_folder),
+        "ModelicaInternal_getcwd" => impure(system::folder),
+        "ModelicaInternal_getenv" => impure(system::variable),
+        "ModelicaInternal_getpid" => impure(|_, _| returns(f64::from(std::process::id()))),
+        "ModelicaInternal_getTime" => impure(system::local_time),
+        "ModelicaInternal_setenv" => impure(system::set_variable),
+        "exit" => impure(|_, arguments| Err(format!("the model called exit({})", arguments.number(0)?))),
+        "system" => impure(system::command),
+
+        _ => ExternalFunction { pure: true, scalar: None, body: Body::Lapack(flowjump_lapack::lookup(symbol)?) },
+    })
 }

@@ -1,7 +1,16 @@
 //! What external functions may see of the world, and the objects that they keep between calls.
 
+use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use crate::Result;
+use crate::streams::Lines;
+use crate::table::Tables;
+
+/// The largest data file that a model may read, also once it is decompressed.
+pub(crate) const MAX_FILE_BYTES: u64 = 1 << 29;
 
 /// Receives each line that a model prints, without its line end.
 pub type Printer = Arc<dyn Fn(&str) + Send + Sync>;
@@ -19,14 +28,35 @@ pub struct HostConfig {
 }
 
 /// One per translation or run. A handle is good only in the host that made it, and in later clones of that host.
+///
+/// Runs share a process, so a model's current folder and environment variables are kept here.
 #[derive(Clone, Default)]
 pub struct Host {
     config: HostConfig,
+    /// Where a model may change files. Empty for the folder of the process.
+    working_folder: PathBuf,
+    /// What the model last passed to `setWorkDirectory`, made absolute.
+    pub(crate) current_folder: PathBuf,
+    pub(crate) environment: HashMap<String, String>,
+    pub(crate) tables: Tables,
+    /// The files that are read line by line, by their canonical paths.
+    pub(crate) open_files: HashMap<PathBuf, Arc<Lines>>,
+    /// The id and state of the impure random number generator.
+    pub(crate) generator: Option<(f64, Vec<u32>)>,
+}
+
+pub(crate) fn failure(action: &str, name: &str) -> impl FnOnce(std::io::Error) -> String {
+    move |error| format!("cannot {action} \"{name}\": {error}")
 }
 
 impl Host {
     pub fn new(config: HostConfig) -> Self {
-        Self { config }
+        Self { config, ..Self::default() }
+    }
+
+    /// Makes `folder` the working folder, in place of that of the process.
+    pub fn working_in(self, folder: &Path) -> Self {
+        Self { working_folder: folder.to_owned(), ..self }
     }
 
     /// Makes `modelica://name/…` refer to `folder`.
@@ -37,5 +67,56 @@ impl Host {
 
     pub fn config(&self) -> &HostConfig {
         &self.config
+    }
+
+    pub(crate) fn print(&self, line: &str) {
+        if let Some(printer) = &self.config.printer {
+            printer(line);
+        }
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        Path::new(".").join(&self.working_folder).join(&self.current_folder).join(name)
+    }
+
+    pub(crate) fn read(&self, name: &str) -> Result<Vec<u8>> {
+        let path = self.path(name);
+        let metadata = fs::metadata(&path).map_err(failure("read", name))?;
+        if !metadata.is_file() {
+            return Err(format!("cannot read \"{name}\": it is not a regular file"));
+        }
+        if metadata.len() > MAX_FILE_BYTES {
+            return Err(format!("cannot read \"{name}\": it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
+        }
+        fs::read(path).map_err(failure("read", name))
+    }
+
+    pub(crate) fn read_text(&self, name: &str) -> Result<String> {
+        Ok(encoding_rs::UTF_8.decode(&self.read(name)?).0.into_owned())
+    }
+
+    /// The path of a file or folder that the model is about to create, change or remove, if it may.
+    pub(crate) fn path_to_change(&mut self, name: &str) -> Result<PathBuf> {
+        let path = self.path(name);
+        let target = path.canonicalize();
+        if let Ok(target) = &target {
+            self.open_files.remove(target);
+        }
+        if self.config.allow_system {
+            return Ok(path);
+        }
+        let root = Path::new(".").join(&self.working_folder);
+        let root = root.canonicalize().map_err(failure("find the working folder", &root.to_string_lossy()))?;
+        let parent = path.parent().unwrap_or(&path).canonicalize().map_err(failure("change", name))?;
+        // Both the entry and what it links to must be inside. A link to nothing would create its target.
+        let target_is_inside = target.map_or_else(|_| !path.is_symlink(), |target| target.starts_with(&root));
+        if parent.starts_with(&root) && target_is_inside {
+            return Ok(path);
+        }
+        Err(format!(
+            "the model tried to change \"{name}\", which leads outside the working folder {}; \
+             pass --allow-system if you trust it",
+            root.display()
+        ))
     }
 }

@@ -4,8 +4,17 @@
 //! is called with the arguments of the `external` clause, in their order.
 
 mod argument;
+mod files;
+mod fortran;
+mod fourier;
 mod function;
 mod host;
+mod matrix_file;
+mod random;
+mod streams;
+mod strings;
+mod system;
+mod table;
 
 pub use argument::Argument;
 pub use function::{ExternalFunction, ScalarFunction, lookup};
@@ -13,3 +22,8 @@ pub use host::{Host, HostConfig, Printer};
 
 /// The source of flowjump's own `ModelicaServices` package, which replaces any other of that name.
 pub const MODELICA_SERVICES: &str = include_str!("ModelicaServices.mo");
+
+type Result<T> = std::result::Result<T, String>;
+
+/// What a call gives: the C function's result, if it has one.
+type Outcome = Result<Option<Argument>>;

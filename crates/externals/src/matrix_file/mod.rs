@@ -1,0 +1,88 @@
+//! Matrices in files. As in the library, the extension chooses the format: `.mat`, `.csv`, or else text.
+
+mod mat;
+mod text;
+
+use std::path::Path;
+
+use crate::argument::{Arguments, returns};
+use crate::host::failure;
+use crate::{Host, Outcome, Result};
+
+/// In row-major order.
+pub(crate) struct Matrix {
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+    pub(crate) values: Vec<f64>,
+}
+
+impl Matrix {
+    pub(crate) fn column(&self, column: usize) -> Vec<f64> {
+        self.values.iter().skip(column).step_by(self.columns).copied().collect()
+    }
+}
+
+/// Turns row-major order into column-major order.
+pub(crate) fn transposed(values: &[f64], rows: usize, columns: usize) -> Vec<f64> {
+    (0..values.len()).map(|index| values[index % rows * columns + index / rows]).collect()
+}
+
+pub(crate) struct CsvLayout<'a> {
+    pub(crate) delimiter: &'a str,
+    pub(crate) header_lines: usize,
+}
+
+fn in_file(file: &str) -> impl FnOnce(String) -> String {
+    move |message| format!("in \"{file}\": {message}")
+}
+
+fn missing(name: &str, names: &[String]) -> String {
+    match names {
+        [] => format!("there is no matrix \"{name}\", nor any other"),
+        _ => format!("there is no matrix \"{name}\"; the file has {}", names[..names.len().min(20)].join(", ")),
+    }
+}
+
+fn read_mat(host: &Host, file: &str, name: &str) -> Result<Matrix> {
+    mat::read(&host.read(file)?, name).map_err(in_file(file))
+}
+
+pub(crate) fn announce(host: &Host, file: &str, name: &str) {
+    host.print(&format!("... loading \"{name}\" from \"{file}\""));
+}
+
+pub(crate) fn read_table(host: &Host, file: &str, name: &str, layout: &CsvLayout) -> Result<Matrix> {
+    match Path::new(file).extension().map(|extension| extension.to_ascii_lowercase()) {
+        Some(extension) if extension == "mat" => read_mat(host, file, name),
+        Some(extension) if extension == "csv" => text::read_csv(&host.read_text(file)?, layout).map_err(in_file(file)),
+        _ => text::read(&host.read_text(file)?, name).map_err(in_file(file)),
+    }
+}
+
+pub(crate) fn read_sizes(host: &mut Host, mut arguments: Arguments) -> Outcome {
+    let matrix = read_mat(host, arguments.text(0)?, arguments.text(1)?)?;
+    arguments.set_numbers(2, vec![matrix.rows as f64, matrix.columns as f64])?;
+    Ok(None)
+}
+
+pub(crate) fn read_matrix(host: &mut Host, mut arguments: Arguments) -> Outcome {
+    let (file, name, wanted) = (arguments.text(0)?, arguments.text(1)?, (arguments.count(3)?, arguments.count(4)?));
+    if arguments.flag(5)? {
+        announce(host, file, name);
+    }
+    let Matrix { rows, columns, values } = read_mat(host, file, name)?;
+    if (rows, columns) != wanted {
+        return Err(in_file(file)(format!("\"{name}\" is {rows}×{columns}, not {}×{}", wanted.0, wanted.1)));
+    }
+    arguments.set_numbers(2, values)?;
+    Ok(None)
+}
+
+pub(crate) fn write_matrix(host: &mut Host, arguments: Arguments) -> Outcome {
+    let (file, name, matrix) = (arguments.text(0)?, arguments.text(1)?, arguments.matrix(2)?);
+    let path = host.path_to_change(file)?;
+    let old = if arguments.flag(5)? && path.exists() { host.read(file)? } else { Vec::new() };
+    let bytes = mat::with_matrix(&old, name, &matrix, arguments.text(6)?).map_err(in_file(file))?;
+    std::fs::write(path, bytes).map_err(failure("write", file))?;
+    returns(true)
+}

@@ -1,0 +1,71 @@
+//! `Modelica.Utilities.Streams`: text files, line by line.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use crate::argument::{Arguments, returns};
+use crate::host::failure;
+use crate::{Host, Outcome, Result};
+
+/// A file's lines, kept so that reading them one at a time takes linear time.
+pub(crate) struct Lines {
+    /// The file's length and the time of its last change.
+    stamp: (u64, Option<SystemTime>),
+    lines: Vec<String>,
+}
+
+/// Splits at the line ends of Unix, Windows and old Macintosh programs.
+pub(crate) fn split_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
+}
+
+fn open(host: &mut Host, name: &str) -> Result<Arc<Lines>> {
+    let path = host.path(name).canonicalize().map_err(failure("read", name))?;
+    let metadata = fs::metadata(&path).map_err(failure("read", name))?;
+    let stamp = (metadata.len(), metadata.modified().ok());
+    if let Some(known) = host.open_files.get(&path).filter(|known| known.stamp == stamp) {
+        return Ok(known.clone());
+    }
+    let lines = Arc::new(Lines { stamp, lines: split_lines(&host.read_text(name)?).map(str::to_owned).collect() });
+    host.open_files.insert(path, lines.clone());
+    Ok(lines)
+}
+
+pub(crate) fn print(host: &mut Host, arguments: Arguments) -> Outcome {
+    let (line, name) = (arguments.text(0)?, arguments.text(1)?);
+    if name.is_empty() {
+        host.print(line);
+    } else {
+        let file = OpenOptions::new().create(true).append(true).open(host.path_to_change(name)?);
+        file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes())).map_err(failure("write", name))?;
+    }
+    Ok(None)
+}
+
+pub(crate) fn count_lines(host: &mut Host, arguments: Arguments) -> Outcome {
+    returns(open(host, arguments.text(0)?)?.lines.len())
+}
+
+pub(crate) fn read_file(host: &mut Host, mut arguments: Arguments) -> Outcome {
+    let (name, count) = (arguments.text(0)?, arguments.count(2)?);
+    let file = open(host, name)?;
+    let lines = file.lines.get(..count).ok_or_else(|| format!("\"{name}\" has fewer than {count} lines"))?;
+    arguments.set_texts(1, lines.to_vec())?;
+    Ok(None)
+}
+
+pub(crate) fn read_line(host: &mut Host, mut arguments: Arguments) -> Outcome {
+    let file = open(host, arguments.text(0)?)?;
+    let line = file.lines.get(arguments.count(1)?.checked_sub(1).ok_or("line numbers start at 1")?);
+    arguments.set(2, line.is_none())?;
+    returns(line.map_or("", String::as_str))
+}
+
+pub(crate) fn close(host: &mut Host, arguments: Arguments) -> Outcome {
+    if let Ok(path) = host.path(arguments.text(0)?).canonicalize() {
+        host.open_files.remove(&path);
+    }
+    Ok(None)
+}

@@ -1,0 +1,150 @@
+//! Finds a point on a table's axis, and the weights that interpolate or extrapolate there.
+
+use super::slopes::Smoothness;
+use crate::Result;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Extrapolation {
+    Hold,
+    Linear,
+    Periodic,
+    Forbidden,
+}
+
+/// A point, and which limit is meant if it lies on a knot.
+#[derive(Clone, Copy)]
+pub(super) struct Point {
+    pub(super) at: f64,
+    pub(super) from_left: bool,
+    /// How far from a knot rounding may have moved it.
+    pub(super) slack: f64,
+}
+
+impl Point {
+    /// An input that changes at `rate` meets the slope on the side that it moves to.
+    pub(super) fn moving(at: f64, rate: f64) -> Self {
+        Self { at, from_left: rate < 0.0, slack: 0.0 }
+    }
+}
+
+/// The interpolant near a point, as a combination of the values and slopes at two knots.
+pub(super) struct Stencil {
+    pub(super) knots: [usize; 2],
+    /// For each order of derivative, the weights of the rise between the knots and of the slope at each.
+    weights: [[f64; 3]; 3],
+}
+
+impl Stencil {
+    fn constant(knot: usize) -> Self {
+        Self { knots: [knot; 2], weights: [[0.0; 3]; 3] }
+    }
+
+    pub(super) fn apply(&self, order: usize, values: [f64; 2], slopes: [f64; 2]) -> f64 {
+        let [rise, first, second] = self.weights[order];
+        let change = rise * (values[1] - values[0]) + first * slopes[0] + second * slopes[1];
+        if order == 0 { values[0] + change } else { change }
+    }
+}
+
+pub(super) struct Axis {
+    /// Not empty, and in order. A time table has a knot twice where it jumps.
+    pub(super) knots: Vec<f64>,
+    pub(super) extrapolation: Extrapolation,
+}
+
+impl Axis {
+    pub(super) fn new(knots: Vec<f64>, extrapolation: Extrapolation, allow_jumps: bool, line: &str) -> Result<Self> {
+        let in_order = |pair: &[f64]| pair[0] < pair[1] || (allow_jumps && pair[0] == pair[1]);
+        if let Some(index) = knots.windows(2).position(|pair| !in_order(pair)) {
+            let rule = if allow_jumps { "must not decrease" } else { "must increase" };
+            return Err(format!("its first {line} {rule}, but {} follows {}", knots[index + 1], knots[index]));
+        }
+        let axis = Self { knots, extrapolation };
+        if axis.is_periodic() && axis.period() <= 0.0 {
+            return Err("it is periodic, but its period is zero".to_owned());
+        }
+        Ok(axis)
+    }
+
+    pub(super) fn bounds(&self) -> [f64; 2] {
+        [self.knots[0], self.knots[self.knots.len() - 1]]
+    }
+
+    pub(super) fn period(&self) -> f64 {
+        self.bounds()[1] - self.bounds()[0]
+    }
+
+    pub(super) fn is_periodic(&self) -> bool {
+        self.extrapolation == Extrapolation::Periodic && self.knots.len() > 1
+    }
+
+    pub(super) fn is_outside(&self, at: f64) -> bool {
+        self.knots.len() > 1 && !self.is_periodic() && (at < self.bounds()[0] || at > self.bounds()[1])
+    }
+
+    /// The start of the repetition that holds `at`, counted from the table itself.
+    pub(super) fn offset(&self, at: f64) -> f64 {
+        if self.is_periodic() { ((at - self.knots[0]) / self.period()).floor() * self.period() } else { 0.0 }
+    }
+
+    /// For an input: both ends belong to the table.
+    pub(super) fn stencil(&self, point: Point, smoothness: Smoothness) -> Result<Stencil> {
+        let [low, high] = self.bounds();
+        let at = if (low..=high).contains(&point.at) { point.at } else { point.at - self.offset(point.at) };
+        let at = if self.is_periodic() { at.clamp(low, high) } else { at };
+        if at == high && smoothness == Smoothness::Constant {
+            return Ok(Stencil::constant(self.knots.len() - 1));
+        }
+        self.stencil_within_period(
+            Point { at, from_left: at == high || (point.from_left && at != low), ..point },
+            smoothness,
+        )
+    }
+
+    pub(super) fn stencil_within_period(&self, point: Point, smoothness: Smoothness) -> Result<Stencil> {
+        let (count, [low, high]) = (self.knots.len(), self.bounds());
+        if count == 1 {
+            return Ok(Stencil::constant(0));
+        }
+        let passed = if point.from_left {
+            self.knots.partition_point(|&knot| knot < point.at - point.slack)
+        } else {
+            self.knots.partition_point(|&knot| knot <= point.at + point.slack)
+        };
+        if 0 < passed && passed < count {
+            return Ok(self.between(passed - 1, point.at, smoothness));
+        }
+        let end = passed.min(count - 1);
+        match self.extrapolation {
+            Extrapolation::Forbidden if point.at < low - point.slack || point.at > high + point.slack => {
+                Err(format!("{} is outside its range from {low} to {high}, and extrapolation is off", point.at))
+            }
+            Extrapolation::Linear if smoothness.is_cubic() => {
+                let weights = [[0.0, point.at - self.knots[end], 0.0], [0.0, 1.0, 0.0], [0.0; 3]];
+                Ok(Stencil { knots: [end; 2], weights })
+            }
+            Extrapolation::Linear => {
+                let first = end.min(count - 2);
+                let jumps = self.knots[first] == self.knots[first + 1];
+                Ok(if jumps { Stencil::constant(end) } else { self.between(first, point.at, Smoothness::Linear) })
+            }
+            _ => Ok(Stencil::constant(end)),
+        }
+    }
+
+    fn between(&self, first: usize, at: f64, smoothness: Smoothness) -> Stencil {
+        let width = self.knots[first + 1] - self.knots[first];
+        let s = (at - self.knots[first]) / width;
+        let weights = match smoothness {
+            Smoothness::Constant => return Stencil::constant(first),
+            Smoothness::Linear => [[s, 0.0, 0.0], [1.0 / width, 0.0, 0.0], [0.0; 3]],
+            // The cubic Hermite basis.
+            _ => [
+                [s * s * (3.0 - 2.0 * s), width * s * (1.0 - s) * (1.0 - s), width * s * s * (s - 1.0)],
+                [6.0 * s * (1.0 - s) / width, (1.0 - s) * (1.0 - 3.0 * s), s * (3.0 * s - 2.0)],
+                [(6.0 - 12.0 * s) / (width * width), (6.0 * s - 4.0) / width, (6.0 * s - 2.0) / width],
+            ],
+        };
+        Stencil { knots: [first, first + 1], weights }
+    }
+}

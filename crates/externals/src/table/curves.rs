@@ -1,0 +1,134 @@
+//! Tables of one input, and of time.
+//!
+//! A time table keeps no state. Its block passes the next event with each time, and that tells which side of a jump
+//! is meant: the left one until the event has been handled.
+
+use super::axis::{Axis, Extrapolation, Point, Stencil};
+use super::slopes::{Smoothness, slopes};
+use crate::Result;
+use crate::matrix_file::Matrix;
+
+pub(super) struct Curves {
+    pub(super) axis: Axis,
+    smoothness: Smoothness,
+    /// The values and slopes of each output.
+    outputs: Vec<(Vec<f64>, Vec<f64>)>,
+}
+
+impl Curves {
+    pub(super) fn new(
+        matrix: &Matrix,
+        columns: &[f64],
+        (smoothness, extrapolation): (Smoothness, Extrapolation),
+        of_time: bool,
+    ) -> Result<Self> {
+        if matrix.rows < 1 || matrix.columns < 2 {
+            return Err(format!("it is {}×{}, but needs a row and two columns", matrix.rows, matrix.columns));
+        }
+        let smoothness = if smoothness.is_cubic() && matrix.rows <= 2 { Smoothness::Linear } else { smoothness };
+        let axis = Axis::new(matrix.column(0), extrapolation, of_time && !smoothness.is_cubic(), "column")?;
+        let output = |&column: &f64| {
+            if !(1.0..=matrix.columns as f64).contains(&column) {
+                return Err(format!("it has {} columns, so there is no column {column}", matrix.columns));
+            }
+            let values = matrix.column(column as usize - 1);
+            let slopes = slopes(&axis.knots, &values, smoothness);
+            Ok((values, slopes))
+        };
+        Ok(Self { outputs: columns.iter().map(output).collect::<Result<_>>()?, axis, smoothness })
+    }
+
+    /// The derivative of `ORDER` with respect to time, given the input's first and second derivatives.
+    fn evaluate<const ORDER: usize>(&self, output: f64, stencil: &Stencil, rates: &[f64]) -> Result<f64> {
+        let found = self.outputs.get((output as usize).wrapping_sub(1));
+        let (values, slopes) = found.ok_or_else(|| format!("it has no output {output}"))?;
+        let derivative =
+            |order| stencil.apply(order, stencil.knots.map(|k| values[k]), stencil.knots.map(|k| slopes[k]));
+        Ok(match ORDER {
+            0 => derivative(0),
+            1 => derivative(1) * rates[0],
+            _ => derivative(2) * rates[0] * rates[0] + derivative(1) * rates[1],
+        })
+    }
+
+    pub(super) fn value<const ORDER: usize>(&self, output: f64, input: f64, rates: &[f64]) -> Result<f64> {
+        if input.is_nan() {
+            return Ok(input);
+        }
+        let point = Point::moving(input, rates.first().copied().unwrap_or_default());
+        self.evaluate::<ORDER>(output, &self.axis.stencil(point, self.smoothness)?, rates)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum TimeEvents {
+    Always,
+    AtJumps,
+    AtEnds,
+}
+
+pub(super) struct TimeTable {
+    pub(super) curves: Curves,
+    start: f64,
+    shift: f64,
+    /// The knots that are events, both ends among them.
+    events: Vec<f64>,
+}
+
+impl TimeTable {
+    pub(super) fn new(curves: Curves, start: f64, shift: f64, policy: TimeEvents) -> Self {
+        let (knots, [low, high]) = (&curves.axis.knots, curves.axis.bounds());
+        let inner = knots.windows(2).filter(|pair| match policy {
+            TimeEvents::Always => true,
+            TimeEvents::AtJumps => pair[0] == pair[1],
+            TimeEvents::AtEnds => false,
+        });
+        let mut events: Vec<f64> = [low].into_iter().chain(inner.map(|pair| pair[0])).chain([high]).collect();
+        events.dedup();
+        if knots.len() == 1 {
+            events.clear();
+        }
+        Self { curves, start, shift, events }
+    }
+
+    /// Covers the rounding of an event's time through shifting, repeating and scaling.
+    fn slack(&self, time: f64) -> f64 {
+        let axis = &self.curves.axis;
+        let repeated = if axis.is_periodic() { axis.knots[0].abs() + axis.period() } else { 0.0 };
+        8.0 * f64::EPSILON * (time.abs() + self.shift.abs() + repeated)
+    }
+
+    pub(super) fn value<const ORDER: usize>(
+        &self,
+        output: f64,
+        time: f64,
+        next_event: f64,
+        rates: &[f64],
+    ) -> Result<f64> {
+        let (axis, slack) = (&self.curves.axis, self.slack(time));
+        let from_left = time + slack >= next_event;
+        let nudge = if from_left { -2.0 * slack } else { slack };
+        if time + nudge < self.start || (from_left && time <= self.start) {
+            return Ok(0.0);
+        }
+        let at = time - self.shift - axis.offset(time - self.shift + nudge);
+        let stencil =
+            axis.stencil_within_period(Point { at, from_left, slack: nudge.abs() }, self.curves.smoothness)?;
+        self.curves.evaluate::<ORDER>(output, &stencil, rates)
+    }
+
+    /// The greatest finite number if there is no event after `time`.
+    pub(super) fn next_event(&self, time: f64) -> f64 {
+        let (axis, after) = (&self.curves.axis, time + self.slack(time));
+        if after < self.start {
+            return self.start;
+        }
+        let first_after = |offset: f64| {
+            let moved = |event: f64| event + offset + self.shift;
+            self.events.get(self.events.partition_point(|&event| moved(event) <= after)).copied().map(moved)
+        };
+        let offset = axis.offset(after - self.shift);
+        let in_next_period = || first_after(offset + axis.period()).filter(|_| axis.is_periodic());
+        first_after(offset).or_else(in_next_period).unwrap_or(f64::MAX)
+    }
+}

@@ -1,0 +1,126 @@
+use std::fs;
+use std::path::Path;
+
+use flowjump_externals::{Argument, Host, HostConfig};
+
+use crate::tables::Table;
+use crate::{arguments, call, matrix, vector};
+
+fn table_on_file(folder: &Path, file: &str, delimiter: &str, header_lines: usize) -> Result<f64, String> {
+    let mut all = arguments![
+        file,
+        "speed",
+        matrix::<2>(&[]),
+        0.0,
+        2.0,
+        vector(&[2.0]),
+        1.0,
+        1.0,
+        1.0,
+        false,
+        delimiter,
+        header_lines
+    ];
+    Ok(Table::new(Host::default().working_in(folder), "CombiTable1D", &mut all)?.get("getValue", &[1.0, 0.5]))
+}
+
+#[test]
+fn tables_are_read_from_text_and_csv() {
+    let folder = tempfile::tempdir().unwrap();
+    let read = |file: &str, text: &str, delimiter: &str, header_lines: usize| {
+        fs::write(folder.path().join(file), text).unwrap();
+        table_on_file(folder.path(), file, delimiter, header_lines)
+    };
+    let text = "\u{feff}#1\r\ndouble other(1,1)\r\n7\r\nfloat speed( 2, 2 ) # m/s\r\n0, 1; 1\r\n\r\n+3.e0\r\n";
+    assert_eq!(read("a.txt", text, ",", 0), Ok(2.0));
+    assert!(read("a.txt", "#1\ndouble speed(2,2)\n0 1 1", ",", 0).unwrap_err().contains("2×2, but 3 numbers follow"));
+    assert!(read("a.txt", "#1\ndouble sped(1,1)\n0", ",", 0).unwrap_err().contains("the file has sped"));
+    assert_eq!(read("a.CSV", "\u{feff}t;v\r\n\r\n0;\"1\"\r\n1; 3;\r\n;\r\n", ";", 1), Ok(2.0));
+    assert!(read("a.csv", "\nt,v\n0,1\n", ",", 0).unwrap_err().contains("set nHeaderLines = 2"));
+    assert!(read("a.csv", "0;1\n", ",", 0).unwrap_err().contains("set delimiter"));
+    assert!(read("a.csv", "0;1,5\n", ";", 0).unwrap_err().contains("decimals with a point"));
+}
+
+#[test]
+fn mat_files_keep_what_is_appended_and_survive_damage() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut host = Host::default().working_in(folder.path());
+    for version in ["4", "6", "7"] {
+        let wide = matrix(&[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]);
+        for (name, values, columns, append) in [
+            ("speed", wide.clone(), 3.0, false),
+            ("wide", wide.clone(), 3.0, true),
+            ("speed", matrix(&[[0.0, 1.0], [1.0, 3.0]]), 2.0, true),
+        ] {
+            let mut all = arguments!["a.mat", name, values, 2.0, columns, append, version];
+            call(&mut host, "ModelicaIO_writeRealMatrix", &mut all).unwrap();
+        }
+        let mut all = arguments!["a.mat", "wide", matrix(&[[0.0; 3]; 2]), 2.0, 3.0, false];
+        call(&mut host, "ModelicaIO_readRealMatrix", &mut all).unwrap();
+        assert_eq!(all[2], wide);
+        assert_eq!(table_on_file(folder.path(), "a.mat", ",", 0), Ok(2.0));
+        let bytes = fs::read(folder.path().join("a.mat")).unwrap();
+        for length in 0..bytes.len() {
+            fs::write(folder.path().join("cut.mat"), &bytes[..length]).unwrap();
+            assert!(table_on_file(folder.path(), "cut.mat", ",", 0).is_err());
+        }
+    }
+}
+
+#[test]
+fn printed_lines_are_read_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut host = Host::default().working_in(folder.path());
+    for (count, line) in [(1.0, "one"), (2.0, "two")] {
+        call(&mut host, "ModelicaInternal_print", &mut arguments![line, "log"]).unwrap();
+        assert_eq!(call(&mut host, "ModelicaInternal_countLines", &mut arguments!["log"]), Ok(Some(count.into())));
+    }
+    for (number, line, ended) in [(2.0, "two", false), (3.0, "", true)] {
+        let mut all = arguments!["log", number, false];
+        assert_eq!(call(&mut host, "ModelicaInternal_readLine", &mut all), Ok(Some(line.into())));
+        assert_eq!(all[2], ended.into());
+    }
+}
+
+#[test]
+fn resources_are_found_in_their_library() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().canonicalize().unwrap();
+    let mut host = Host::default();
+    host.add_library("Lib", &root);
+    let found = call(&mut host, "flowjump_loadResource", &mut arguments!["modelica://Lib.Sub/my%20data.txt"]);
+    assert_eq!(found, Ok(Some(Argument::Text(format!("{}/Sub/my data.txt", root.display())))));
+    assert!(call(&mut host, "flowjump_loadResource", &mut arguments!["modelica://Other/a"]).is_err());
+}
+
+#[cfg(unix)]
+#[test]
+fn changes_outside_the_working_folder_need_permission() {
+    let outer = tempfile::tempdir().unwrap();
+    let (inner, kept) = (outer.path().join("work"), outer.path().join("kept"));
+    fs::create_dir(&inner).unwrap();
+    fs::write(&kept, "kept").unwrap();
+    for (target, link) in [("..", "up"), ("../kept", "link"), ("../new", "dangling")] {
+        std::os::unix::fs::symlink(target, inner.join(link)).unwrap();
+    }
+    let mut host = Host::default().working_in(&inner);
+    let refused = |host: &mut Host, symbol: &str, arguments: &mut [Argument]| {
+        assert!(call(host, symbol, arguments).unwrap_err().contains("--allow-system"), "{symbol} {arguments:?}");
+    };
+    call(&mut host, "ModelicaInternal_print", &mut arguments!["text", "mine"]).unwrap();
+    for name in ["../kept", "../new", "up/kept", "link", "dangling", kept.to_str().unwrap()] {
+        refused(&mut host, "ModelicaInternal_print", &mut arguments!["text", name]);
+        refused(&mut host, "ModelicaInternal_removeFile", &mut arguments![name]);
+        refused(&mut host, "ModelicaInternal_rename", &mut arguments!["mine", name]);
+        refused(&mut host, "ModelicaInternal_copyFile", &mut arguments!["mine", name]);
+    }
+    refused(&mut host, "system", &mut arguments!["exit 3"]);
+    call(&mut host, "ModelicaInternal_chdir", &mut arguments![".."]).unwrap();
+    refused(&mut host, "ModelicaInternal_mkdir", &mut arguments!["new"]);
+    assert_eq!((fs::read_to_string(&kept).unwrap().as_str(), fs::read_dir(outer.path()).unwrap().count()), ("kept", 2));
+
+    let mut trusted = Host::new(HostConfig { allow_system: true, ..HostConfig::default() }).working_in(&inner);
+    assert_eq!(call(&mut trusted, "system", &mut arguments!["exit 3"]), Ok(Some(3.0.into())));
+    call(&mut trusted, "ModelicaInternal_removeFile", &mut arguments!["../kept"]).unwrap();
+    assert!(!kept.exists());
+}

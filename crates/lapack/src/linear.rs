@@ -1,0 +1,260 @@
+//! Square systems: Gaussian elimination with partial pivoting, Cholesky's method, and norms.
+
+use faer::Par;
+use faer::linalg::triangular_solve as triangular;
+
+use crate::{Call, Matrix, Result, entries, euclidean, greatest, transposed};
+
+/// `P A = L U`, packed as LAPACK packs it: row `k` was exchanged with row `pivots[k]`.
+pub(crate) struct Lu {
+    factors: Matrix,
+    pivots: Vec<usize>,
+}
+
+fn swap_rows(a: &mut Matrix, first: usize, second: usize) {
+    for j in 0..a.ncols() {
+        a.col_as_slice_mut(j).swap(first, second);
+    }
+}
+
+/// The first of the candidates with the greatest magnitude.
+pub(crate) fn pivot(candidates: std::ops::Range<usize>, value: impl Fn(usize) -> f64) -> usize {
+    let first = candidates.start;
+    candidates.fold(first, |best, i| if value(i).abs() > value(best).abs() { i } else { best })
+}
+
+/// Overwrites `b` with the solution of `T x = b`, where `T` is one triangle of `a`, or that triangle's transpose.
+pub(crate) fn solve_triangle(a: &Matrix, upper: bool, transpose: bool, unit: bool, b: &mut Matrix) {
+    let a = if transpose { a.transpose() } else { a.as_ref() };
+    match (upper != transpose, unit) {
+        (true, false) => triangular::solve_upper_triangular_in_place(a, b.as_mut(), Par::Seq),
+        (true, true) => triangular::solve_unit_upper_triangular_in_place(a, b.as_mut(), Par::Seq),
+        (false, false) => triangular::solve_lower_triangular_in_place(a, b.as_mut(), Par::Seq),
+        (false, true) => triangular::solve_unit_lower_triangular_in_place(a, b.as_mut(), Par::Seq),
+    }
+}
+
+/// LAPACK's `info`: the position from one of the first zero on the diagonal, or zero.
+pub(crate) fn first_zero(a: &Matrix) -> usize {
+    (0..a.nrows().min(a.ncols())).find(|&k| a[(k, k)] == 0.0).map_or(0, |k| k + 1)
+}
+
+impl Lu {
+    pub(crate) fn new(mut a: Matrix) -> Self {
+        let (m, n) = a.shape();
+        let mut pivots = Vec::new();
+        for k in 0..m.min(n) {
+            pivots.push(pivot(k..m, |i| a[(i, k)]));
+            swap_rows(&mut a, k, pivots[k]);
+            let diagonal = a[(k, k)];
+            if diagonal == 0.0 {
+                continue;
+            }
+            a.col_as_slice_mut(k)[k + 1..].iter_mut().for_each(|value| *value /= diagonal);
+            let multipliers = a.col_as_slice(k)[k + 1..].to_vec();
+            for j in k + 1..n {
+                let above = a[(k, j)];
+                for (value, multiplier) in a.col_as_slice_mut(j)[k + 1..].iter_mut().zip(&multipliers) {
+                    *value -= multiplier * above;
+                }
+            }
+        }
+        Self { factors: a, pivots }
+    }
+
+    /// Raises pivots below `least` to it, and says whether there were any.
+    pub(crate) fn perturb(&mut self, least: f64) -> bool {
+        let small: Vec<usize> = (0..self.pivots.len()).filter(|&k| self.factors[(k, k)].abs() < least).collect();
+        small.iter().for_each(|&k| self.factors[(k, k)] = least);
+        !small.is_empty()
+    }
+
+    pub(crate) fn solve(&self, transpose: bool, mut b: Matrix) -> Matrix {
+        if transpose {
+            solve_triangle(&self.factors, true, true, false, &mut b);
+            solve_triangle(&self.factors, false, true, true, &mut b);
+            self.pivots.iter().enumerate().rev().for_each(|(k, &row)| swap_rows(&mut b, k, row));
+        } else {
+            self.pivots.iter().enumerate().for_each(|(k, &row)| swap_rows(&mut b, k, row));
+            solve_triangle(&self.factors, false, false, true, &mut b);
+            solve_triangle(&self.factors, true, false, false, &mut b);
+        }
+        b
+    }
+
+    fn inverse(&self) -> Matrix {
+        self.solve(false, Matrix::identity(self.pivots.len(), self.pivots.len()))
+    }
+
+    /// Exact, where LAPACK estimates the norm of the inverse.
+    fn reciprocal_condition(&self, kind: char, norm_of_a: f64) -> f64 {
+        match (self.pivots.len(), first_zero(&self.factors)) {
+            (0, _) => 1.0,
+            (_, 0) if norm_of_a != 0.0 => 1.0 / norm(kind, &self.inverse()) / norm_of_a,
+            _ => 0.0,
+        }
+    }
+
+    fn store(&self, call: &mut Call, position: usize) -> Result<usize> {
+        call.set_matrix(position, &self.factors)?;
+        call.set_indices(position + 2, &self.pivots)?;
+        Ok(first_zero(&self.factors))
+    }
+
+    fn load(call: &Call, position: usize, n: usize) -> Result<Self> {
+        Ok(Self { factors: call.matrix(position, n, n)?, pivots: call.indices(position + 2, n)? })
+    }
+}
+
+pub(crate) fn norm(kind: char, a: &Matrix) -> f64 {
+    match kind {
+        'M' => greatest(entries(a).map(f64::abs)),
+        'I' => norm('1', &transposed(a)),
+        'F' | 'E' => euclidean(entries(a)),
+        _ => greatest((0..a.ncols()).map(|j| a.col_as_slice(j).iter().map(|value| value.abs()).sum())),
+    }
+}
+
+pub(crate) fn dlange(call: &mut Call) -> Result<Option<f64>> {
+    Ok(Some(norm(call.option(0, "M1OIFE")?, &call.matrix(3, call.size(1)?, call.size(2)?)?)))
+}
+
+pub(crate) fn dgetrf(call: &mut Call) -> Result<Option<f64>> {
+    let info = Lu::new(call.matrix(2, call.size(0)?, call.size(1)?)?).store(call, 2)?;
+    call.finish(info)
+}
+
+pub(crate) fn dgetrs(call: &mut Call) -> Result<Option<f64>> {
+    let n = call.size(1)?;
+    let x = Lu::load(call, 3, n)?.solve(call.option(0, "NTC")? != 'N', call.matrix(6, n, call.size(2)?)?);
+    call.set_matrix(6, &x)?;
+    call.finish(0)
+}
+
+pub(crate) fn dgetri(call: &mut Call) -> Result<Option<f64>> {
+    let lu = Lu::load(call, 1, call.size(0)?)?;
+    let info = first_zero(&lu.factors);
+    if info == 0 {
+        call.set_matrix(1, &lu.inverse())?;
+    }
+    call.finish(info)
+}
+
+pub(crate) fn dgesv(call: &mut Call) -> Result<Option<f64>> {
+    let n = call.size(0)?;
+    let lu = Lu::new(call.matrix(2, n, n)?);
+    let info = lu.store(call, 2)?;
+    if info == 0 {
+        call.set_matrix(5, &lu.solve(false, call.matrix(5, n, call.size(1)?)?))?;
+    }
+    call.finish(info)
+}
+
+/// With one step of iterative refinement, and without the error bounds, which the library does not pass on.
+pub(crate) fn dgesvx(call: &mut Call) -> Result<Option<f64>> {
+    call.option(0, "N")?;
+    let (transpose, n) = (call.option(1, "NTC")? != 'N', call.size(2)?);
+    let (a, b) = (call.matrix(4, n, n)?, call.matrix(12, n, call.size(3)?)?);
+    let lu = Lu::new(a.clone());
+    let info = lu.store(call, 6)?;
+    let kind = if transpose { 'I' } else { '1' };
+    let condition = lu.reciprocal_condition(kind, norm(kind, &a));
+    call.set(16, &[condition])?;
+    if info != 0 {
+        return call.finish(info);
+    }
+    let x = lu.solve(transpose, b.clone());
+    let product = &(if transpose { transposed(&a) } else { a }) * &x;
+    call.set_matrix(14, &(&x + &lu.solve(transpose, &b - &product)))?;
+    call.finish(if condition < f64::EPSILON / 2.0 { n + 1 } else { 0 })
+}
+
+pub(crate) fn dgecon(call: &mut Call) -> Result<Option<f64>> {
+    let n = call.size(1)?;
+    // Exchanging rows changes neither norm of the inverse.
+    let lu = Lu { factors: call.matrix(2, n, n)?, pivots: (0..n).collect() };
+    call.set(5, &[lu.reciprocal_condition(call.option(0, "1OI")?, call.number(4)?)])?;
+    call.finish(0)
+}
+
+/// Eliminates in LAPACK's band storage, whose first `lower` rows take the fill. Returns `info`.
+fn solve_band(mut band: Matrix, lower: usize, upper: usize, b: &mut Matrix) -> usize {
+    let (n, width) = (band.ncols(), lower + upper);
+    let at = |i: usize, j: usize| (width + i - j, j);
+    (0..n).for_each(|j| band.col_as_slice_mut(j)[..lower].fill(0.0));
+    for k in 0..n {
+        let (rows, columns) = (k + 1..n.min(k + lower + 1), k..n.min(k + width + 1));
+        let row = pivot(k..rows.end, |i| band[at(i, k)]);
+        columns.clone().for_each(|j| band.col_as_slice_mut(j).swap(at(k, j).0, at(row, j).0));
+        swap_rows(b, k, row);
+        if band[at(k, k)] == 0.0 {
+            return k + 1;
+        }
+        for i in rows {
+            let multiplier = band[at(i, k)] / band[at(k, k)];
+            columns.clone().for_each(|j| band[at(i, j)] -= multiplier * band[at(k, j)]);
+            (0..b.ncols()).for_each(|j| b[(i, j)] -= multiplier * b[(k, j)]);
+        }
+    }
+    for column in 0..b.ncols() {
+        for k in (0..n).rev() {
+            let known: f64 = (k + 1..n.min(k + width + 1)).map(|j| band[at(k, j)] * b[(j, column)]).sum();
+            b[(k, column)] = (b[(k, column)] - known) / band[at(k, k)];
+        }
+    }
+    0
+}
+
+pub(crate) fn dgbsv(call: &mut Call) -> Result<Option<f64>> {
+    let (n, lower, upper) = (call.size(0)?, call.size(1)?, call.size(2)?);
+    let mut b = call.matrix(7, n, call.size(3)?)?;
+    let info = solve_band(call.matrix(4, 2 * lower + upper + 1, n)?, lower, upper, &mut b);
+    call.set_matrix(7, &b)?;
+    call.finish(info)
+}
+
+pub(crate) fn dgtsv(call: &mut Call) -> Result<Option<f64>> {
+    let n = call.size(0)?;
+    let beside = n.saturating_sub(1);
+    let (below, diagonal, above) = (call.vector(2, beside)?, call.vector(3, n)?, call.vector(4, beside)?);
+    let band = Matrix::from_fn(4, n, |row, j| match row {
+        1 if j > 0 => above[j - 1],
+        2 => diagonal[j],
+        3 if j < beside => below[j],
+        _ => 0.0,
+    });
+    let mut b = call.matrix(5, n, call.size(1)?)?;
+    let info = solve_band(band, 1, 1, &mut b);
+    call.set_matrix(5, &b)?;
+    call.finish(info)
+}
+
+pub(crate) fn dpotrf(call: &mut Call) -> Result<Option<f64>> {
+    let (upper, n) = (call.option(0, "UL")? == 'U', call.size(1)?);
+    let mut a = call.matrix(2, n, n)?;
+    let at = |i: usize, j: usize| if upper { (i, j) } else { (j, i) };
+    let mut info = 0;
+    'columns: for j in 0..n {
+        for i in 0..=j {
+            let rest = a[at(i, j)] - (0..i).map(|k| a[at(k, i)] * a[at(k, j)]).sum::<f64>();
+            if i == j && (rest <= 0.0 || rest.is_nan()) {
+                info = j + 1;
+                break 'columns;
+            }
+            a[at(i, j)] = if i == j { rest.sqrt() } else { rest / a[(i, i)] };
+        }
+    }
+    call.set_matrix(2, &a)?;
+    call.finish(info)
+}
+
+pub(crate) fn dtrsm(call: &mut Call) -> Result<Option<f64>> {
+    let (right, upper) = (call.option(0, "LR")? == 'R', call.option(1, "UL")? == 'U');
+    let (transpose, unit) = (call.option(2, "NTC")? != 'N', call.option(3, "NU")? == 'U');
+    let (alpha, b) = (call.number(6)?, call.matrix(9, call.size(4)?, call.size(5)?)?);
+    let b = Matrix::from_fn(b.nrows(), b.ncols(), |i, j| alpha * b[(i, j)]);
+    let mut x = if right { transposed(&b) } else { b };
+    solve_triangle(&call.matrix(7, x.nrows(), x.nrows())?, upper, transpose != right, unit, &mut x);
+    call.set_matrix(9, &if right { transposed(&x) } else { x })?;
+    Ok(None)
+}

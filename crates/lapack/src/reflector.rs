@@ -1,0 +1,211 @@
+//! Householder reflectors with LAPACK's signs and packing, and the QR and Hessenberg forms made of them.
+
+use std::ops::Range;
+
+use crate::linear::pivot;
+use crate::{Call, Matrix, Result, euclidean, part};
+
+/// `I - tau v v'`, acting on the indices from `start` on. The first entry of `v` is one.
+pub(crate) struct Reflector {
+    start: usize,
+    v: Vec<f64>,
+    tau: f64,
+}
+
+impl Reflector {
+    /// The reflector that maps `x` to a multiple of the first unit vector, and that multiple.
+    pub(crate) fn new(start: usize, x: &[f64]) -> (Self, f64) {
+        let rest = euclidean(x[1..].iter().copied());
+        let mut v = x.to_vec();
+        v[0] = 1.0;
+        if rest == 0.0 {
+            return (Self { start, v, tau: 0.0 }, x[0]);
+        }
+        let image = -x[0].hypot(rest).copysign(x[0]);
+        v[1..].iter_mut().for_each(|value| *value /= x[0] - image);
+        (Self { start, v, tau: (image - x[0]) / image }, image)
+    }
+
+    /// Clears `rows` of a column below the first, and packs the reflector in their place.
+    fn eliminate(a: &mut Matrix, rows: Range<usize>, column: usize) -> Self {
+        let entries = &mut a.col_as_slice_mut(column)[rows.clone()];
+        let (reflector, image) = Self::new(rows.start, entries);
+        entries.copy_from_slice(&reflector.v);
+        entries[0] = image;
+        reflector
+    }
+
+    fn unpack(a: &Matrix, rows: Range<usize>, column: usize, tau: f64) -> Self {
+        let mut v = a.col_as_slice(column)[rows.clone()].to_vec();
+        v[0] = 1.0;
+        Self { start: rows.start, v, tau }
+    }
+
+    pub(crate) fn apply_left(&self, a: &mut Matrix, columns: Range<usize>) {
+        for j in columns {
+            let column = &mut a.col_as_slice_mut(j)[self.start..];
+            let weight = self.tau * self.v.iter().zip(&*column).map(|(v, x)| v * x).sum::<f64>();
+            self.v.iter().zip(column).for_each(|(v, x)| *x -= weight * v);
+        }
+    }
+
+    pub(crate) fn apply_right(&self, a: &mut Matrix, rows: Range<usize>) {
+        for i in rows {
+            let weight = self.tau * self.v.iter().zip(self.start..).map(|(v, j)| v * a[(i, j)]).sum::<f64>();
+            self.v.iter().zip(self.start..).for_each(|(v, j)| a[(i, j)] -= weight * v);
+        }
+    }
+}
+
+/// An orthogonal matrix as a product of reflectors.
+pub(crate) struct Orthogonal(Vec<Reflector>);
+
+impl Orthogonal {
+    pub(crate) fn apply(&self, left: bool, transpose: bool, mut c: Matrix) -> Matrix {
+        let (m, n) = c.shape();
+        let act = |h: &Reflector| if left { h.apply_left(&mut c, 0..n) } else { h.apply_right(&mut c, 0..m) };
+        if left == transpose {
+            self.0.iter().for_each(act);
+        } else {
+            self.0.iter().rev().for_each(act);
+        }
+        c
+    }
+
+    pub(crate) fn columns(&self, rows: usize, columns: usize) -> Matrix {
+        self.apply(true, false, Matrix::identity(rows, columns))
+    }
+
+    fn taus(&self) -> Vec<f64> {
+        self.0.iter().map(|reflector| reflector.tau).collect()
+    }
+
+    fn from_qr(a: &Matrix, taus: &[f64]) -> Self {
+        Self(taus.iter().enumerate().map(|(k, &tau)| Reflector::unpack(a, k..a.nrows(), k, tau)).collect())
+    }
+
+    fn from_hessenberg(a: &Matrix, active: Range<usize>, taus: &[f64]) -> Self {
+        let columns = active.start..active.end.saturating_sub(1);
+        Self(columns.map(|k| Reflector::unpack(a, k + 1..active.end, k, taus[k])).collect())
+    }
+}
+
+/// `A P = Q R`, where column `k` of `A P` is column `order[k]` of `A`.
+pub(crate) struct Qr {
+    packed: Matrix,
+    pub(crate) q: Orthogonal,
+    pub(crate) order: Vec<usize>,
+}
+
+impl Qr {
+    pub(crate) fn new(mut a: Matrix, pivoting: bool) -> Self {
+        let (m, n) = a.shape();
+        let (mut reflectors, mut order) = (Vec::new(), (0..n).collect::<Vec<_>>());
+        for k in 0..m.min(n) {
+            if pivoting {
+                let lengths: Vec<f64> = (k..n).map(|j| euclidean(a.col_as_slice(j)[k..].iter().copied())).collect();
+                let longest = pivot(k..n, |j| lengths[j - k]);
+                order.swap(k, longest);
+                (0..m).for_each(|i| (a[(i, k)], a[(i, longest)]) = (a[(i, longest)], a[(i, k)]));
+            }
+            let reflector = Reflector::eliminate(&mut a, k..m, k);
+            reflector.apply_left(&mut a, k + 1..n);
+            reflectors.push(reflector);
+        }
+        Self { packed: a, q: Orthogonal(reflectors), order }
+    }
+
+    /// The top left corner of `R`.
+    pub(crate) fn r(&self, rows: usize, columns: usize) -> Matrix {
+        without_below(part(&self.packed, 0..rows, 0..columns), 0)
+    }
+}
+
+/// Clears all but the first `kept` diagonals below the main one.
+pub(crate) fn without_below(a: Matrix, kept: usize) -> Matrix {
+    Matrix::from_fn(a.nrows(), a.ncols(), |i, j| if i > j + kept { 0.0 } else { a[(i, j)] })
+}
+
+/// Overwrites `a` with `Q' A Q` and the packed reflectors of `Q`.
+pub(crate) fn reduce_to_hessenberg(a: &mut Matrix, active: Range<usize>) -> Orthogonal {
+    let n = a.nrows();
+    let reflect = |k: usize| {
+        let reflector = Reflector::eliminate(a, k + 1..active.end, k);
+        reflector.apply_right(a, 0..active.end);
+        reflector.apply_left(a, k + 1..n);
+        reflector
+    };
+    Orthogonal((active.start..active.end.saturating_sub(1)).map(reflect).collect())
+}
+
+/// The rows from `ilo` to `ihi`, which stand at `position` and after it.
+fn active_rows(call: &Call, position: usize, n: usize) -> Result<Range<usize>> {
+    let (low, high) = (call.size(position)?, call.size(position + 1)?);
+    call.require(position, (1..=n.max(1)).contains(&low))?;
+    call.require(position + 1, (low.min(n)..=n).contains(&high))?;
+    Ok(low - 1..high)
+}
+
+pub(crate) fn dgeqrf(call: &mut Call) -> Result<Option<f64>> {
+    let qr = Qr::new(call.matrix(2, call.size(0)?, call.size(1)?)?, false);
+    call.set_matrix(2, &qr.packed)?;
+    call.set(4, &qr.q.taus())?;
+    call.finish(0)
+}
+
+pub(crate) fn dgeqp3(call: &mut Call) -> Result<Option<f64>> {
+    let n = call.size(1)?;
+    call.require(4, call.vector(4, n)?.iter().all(|&fixed| fixed == 0.0))?;
+    let qr = Qr::new(call.matrix(2, call.size(0)?, n)?, true);
+    call.set_matrix(2, &qr.packed)?;
+    call.set_indices(4, &qr.order)?;
+    call.set(5, &qr.q.taus())?;
+    call.finish(0)
+}
+
+pub(crate) fn dorgqr(call: &mut Call) -> Result<Option<f64>> {
+    let (m, n, k) = (call.size(0)?, call.size(1)?, call.size(2)?);
+    call.require(1, k <= n && n <= m)?;
+    let q = Orthogonal::from_qr(&call.matrix(3, m, n)?, call.vector(5, k)?);
+    call.set_matrix(3, &q.columns(m, n))?;
+    call.finish(0)
+}
+
+pub(crate) fn dormqr(call: &mut Call) -> Result<Option<f64>> {
+    let (left, transpose) = (call.option(0, "LR")? == 'L', call.option(1, "NT")? == 'T');
+    let (m, n, k) = (call.size(2)?, call.size(3)?, call.size(4)?);
+    let order = if left { m } else { n };
+    call.require(4, k <= order)?;
+    let q = Orthogonal::from_qr(&call.matrix(5, order, k)?, call.vector(7, k)?);
+    call.set_matrix(8, &q.apply(left, transpose, call.matrix(8, m, n)?))?;
+    call.finish(0)
+}
+
+pub(crate) fn dgehrd(call: &mut Call) -> Result<Option<f64>> {
+    let n = call.size(0)?;
+    let (active, mut a) = (active_rows(call, 1, n)?, call.matrix(3, n, n)?);
+    let mut taus = vec![0.0; active.start];
+    taus.extend(reduce_to_hessenberg(&mut a, active).taus());
+    taus.resize(n.saturating_sub(1), 0.0);
+    call.set_matrix(3, &a)?;
+    call.set(5, &taus)?;
+    call.finish(0)
+}
+
+pub(crate) fn dorghr(call: &mut Call) -> Result<Option<f64>> {
+    let n = call.size(0)?;
+    let taus = call.vector(5, n.saturating_sub(1))?;
+    let q = Orthogonal::from_hessenberg(&call.matrix(3, n, n)?, active_rows(call, 1, n)?, taus);
+    call.set_matrix(3, &q.columns(n, n))?;
+    call.finish(0)
+}
+
+pub(crate) fn dormhr(call: &mut Call) -> Result<Option<f64>> {
+    let (left, transpose) = (call.option(0, "LR")? == 'L', call.option(1, "NT")? == 'T');
+    let (m, n) = (call.size(2)?, call.size(3)?);
+    let order = if left { m } else { n };
+    let taus = call.vector(8, order.saturating_sub(1))?;
+    let q = Orthogonal::from_hessenberg(&call.matrix(6, order, order)?, active_rows(call, 4, order)?, taus);
+    call.set_matrix(9, &q.apply(left, transpose, call.matrix(9, m, n)?))?;
+    call.finish(0)
+}

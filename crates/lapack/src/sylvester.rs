@@ -1,0 +1,143 @@
+//! Sylvester's equation for quasi-triangular matrices (Bartels and Stewart, 1972), and the reordering of a Schur form
+//! that rests on it (Bai and Demmel, 1993).
+
+use crate::linear::{Lu, norm};
+use crate::reflector::Qr;
+use crate::schur::{Schur, blocks};
+use crate::{Call, Matrix, Result, entries, greatest, part, transposed};
+
+/// Solves `op(A) X + sign X op(B) = C`. Also says whether close eigenvalues had to be moved apart.
+fn solve(a: &Matrix, transpose_a: bool, sign: f64, b: &Matrix, transpose_b: bool, mut x: Matrix) -> (Matrix, bool) {
+    let (mut row_blocks, mut column_blocks) = (blocks(a), blocks(b));
+    if !transpose_a {
+        row_blocks.reverse();
+    }
+    if transpose_b {
+        column_blocks.reverse();
+    }
+    let least = (f64::EPSILON * norm('M', a).max(norm('M', b))).max(f64::MIN_POSITIVE.sqrt());
+    let (m, n) = x.shape();
+    let a = |i: usize, j: usize| if transpose_a { a[(j, i)] } else { a[(i, j)] };
+    let b = |i: usize, j: usize| sign * if transpose_b { b[(j, i)] } else { b[(i, j)] };
+    let mut perturbed = false;
+    for columns in &column_blocks {
+        for rows in &row_blocks {
+            let cells: Vec<(usize, usize)> = rows.clone().flat_map(|i| columns.clone().map(move |j| (i, j))).collect();
+            let known = Matrix::from_fn(cells.len(), 1, |cell, _| {
+                let (i, j) = cells[cell];
+                let solved_rows = if transpose_a { 0..rows.start } else { rows.end..m };
+                let solved_columns = if transpose_b { columns.end..n } else { 0..columns.start };
+                x[(i, j)]
+                    - solved_rows.map(|k| a(i, k) * x[(k, j)]).sum::<f64>()
+                    - solved_columns.map(|k| x[(i, k)] * b(k, j)).sum::<f64>()
+            });
+            let mut lu = Lu::new(Matrix::from_fn(cells.len(), cells.len(), |equation, unknown| {
+                let ((i, j), (k, l)) = (cells[equation], cells[unknown]);
+                (if j == l { a(i, k) } else { 0.0 }) + if i == k { b(l, j) } else { 0.0 }
+            }));
+            perturbed |= lu.perturb(least);
+            cells.iter().zip(entries(&lu.solve(false, known))).for_each(|(&cell, value)| x[cell] = value);
+        }
+    }
+    (x, perturbed)
+}
+
+/// A basis `[X; I]` of the invariant subspace of the eigenvalues in the rows of `t` from `split` on.
+pub(crate) fn trailing_subspace(t: &Matrix, split: usize) -> Matrix {
+    let n = t.nrows();
+    let (first, second) = (part(t, 0..split, 0..split), part(t, split..n, split..n));
+    let (x, _) = solve(&first, false, -1.0, &second, false, part(t, 0..split, split..n));
+    Matrix::from_fn(n, n - split, |i, j| if i < split { -x[(i, j)] } else { f64::from(i - split == j) })
+}
+
+impl Schur {
+    /// Exchanges the adjacent blocks of sizes `first` and `second` at `start`, unless that would lose accuracy.
+    fn exchange(&mut self, start: usize, first: usize, second: usize) -> bool {
+        let (n, size) = (self.t.nrows(), first + second);
+        let end = start + size;
+        let window = part(&self.t, start..end, start..end);
+        let q = Qr::new(trailing_subspace(&window, first), false).q;
+        let spill = part(&q.apply(false, false, q.apply(true, true, window.clone())), second..size, 0..second);
+        if norm('M', &spill) > 20.0 * f64::EPSILON * norm('M', &window) {
+            return false;
+        }
+        let rows = q.apply(true, true, part(&self.t, start..end, 0..n));
+        self.t.as_mut().subrows_mut(start, size).copy_from(&rows);
+        for matrix in [&mut self.t, &mut self.z] {
+            let columns = q.apply(false, false, part(matrix, 0..matrix.nrows(), start..end));
+            matrix.as_mut().subcols_mut(start, size).copy_from(&columns);
+        }
+        (start..start + second).for_each(|j| self.t.col_as_slice_mut(j)[start + second..end].fill(0.0));
+        for (k, _) in [(start, second), (start + second, first)].into_iter().filter(|&(_, size)| size == 2) {
+            self.standardize(k);
+        }
+        true
+    }
+
+    /// Moves the selected eigenvalues to the top, and returns how many they are.
+    fn move_to_top(&mut self, selected: &[f64]) -> Option<usize> {
+        let (mut top, mut passed) = (0, Vec::new());
+        for block in blocks(&self.t) {
+            if selected[block.clone()].iter().all(|&flag| flag == 0.0) {
+                passed.push(block.len());
+                continue;
+            }
+            let mut start = block.start;
+            for &size in passed.iter().rev() {
+                start -= size;
+                self.exchange(start, size, block.len()).then_some(())?;
+            }
+            top += block.len();
+        }
+        Some(top)
+    }
+}
+
+/// The reciprocal of the 1-norm of the inverse Sylvester operator: exact, where LAPACK estimates it.
+fn separation(t: &Matrix, split: usize) -> f64 {
+    let n = t.nrows();
+    if split == 0 || split == n {
+        return norm('1', t);
+    }
+    let (first, second) = (part(t, 0..split, 0..split), part(t, split..n, split..n));
+    1.0 / greatest((0..split * (n - split)).map(|cell| {
+        let unit = Matrix::from_fn(split, n - split, |i, j| f64::from(i + j * split == cell));
+        entries(&solve(&first, false, -1.0, &second, false, unit).0).map(f64::abs).sum()
+    }))
+}
+
+pub(crate) fn dtrsen(call: &mut Call) -> Result<Option<f64>> {
+    let (job, n) = (call.option(0, "NEVB")?, call.size(3)?);
+    let z = if call.option(1, "NV")? == 'V' { call.matrix(6, n, n)? } else { Matrix::zeros(0, n) };
+    let mut schur = Schur { t: call.matrix(4, n, n)?, z };
+    let moved = schur.move_to_top(call.vector(2, n)?);
+    call.set_matrix(4, &schur.t)?;
+    call.set_matrix(6, &schur.z)?;
+    schur.store_eigenvalues(call, 8)?;
+    let Some(count) = moved else { return call.finish(1) };
+    call.set(10, &[count as f64])?;
+    if matches!(job, 'E' | 'B') {
+        let coupling = part(&trailing_subspace(&schur.t, count), 0..count, 0..n - count);
+        call.set(11, &[1.0 / norm('F', &coupling).hypot(1.0)])?;
+    }
+    if matches!(job, 'V' | 'B') {
+        call.set(12, &[separation(&schur.t, count)])?;
+    }
+    call.finish(0)
+}
+
+pub(crate) fn dtrsyl(call: &mut Call) -> Result<Option<f64>> {
+    let (transpose_a, transpose_b) = (call.option(0, "NTC")? != 'N', call.option(1, "NTC")? != 'N');
+    let (sign, m, n) = (call.number(2)?, call.size(3)?, call.size(4)?);
+    call.require(2, sign.abs() == 1.0)?;
+    let (a, b) = (call.matrix(5, m, m)?, call.matrix(7, n, n)?);
+    let (x, perturbed) = solve(&a, transpose_a, sign, &b, transpose_b, call.matrix(9, m, n)?);
+    call.set_matrix(9, &x)?;
+    call.set(11, &[1.0])?;
+    call.finish(perturbed.into())
+}
+
+/// `J T' J`, where `J` reverses the order: quasi-triangular again, with left and right eigenvectors exchanged.
+pub(crate) fn flipped(t: &Matrix) -> Matrix {
+    transposed(t).reverse_rows_and_cols().to_owned()
+}

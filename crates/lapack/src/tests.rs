@@ -1,0 +1,195 @@
+//! Holds each routine to its defining identity on seeded matrices, and to values worked out by hand.
+
+use crate::reflector::without_below;
+use crate::{Call, Matrix, Operand, entries, greatest, lookup, part, transposed};
+
+/// Calls `name`. In `signature`, `A` to `E` pass those matrices with their leading dimensions, `a` to `e` pass them
+/// without, `'X` is an option, `_` is a zeroed array, and a number is itself.
+fn run(name: &str, signature: &str, matrices: &[&Matrix]) -> Call {
+    let mut operands = Vec::new();
+    for word in signature.split(' ') {
+        match word.as_bytes() {
+            [b'\'', letter] => operands.push(Operand::Letter(char::from(*letter))),
+            [b'_'] => operands.push(Operand::Numbers(vec![0.0; 1000])),
+            [letter] if letter.is_ascii_alphabetic() => {
+                let matrix = matrices[usize::from(letter.to_ascii_uppercase() - b'A')];
+                operands.push(Operand::Numbers(entries(matrix).collect()));
+                if letter.is_ascii_uppercase() {
+                    operands.push(Operand::Numbers(vec![matrix.nrows() as f64]));
+                }
+            }
+            _ => operands.push(Operand::Numbers(vec![word.parse().unwrap()])),
+        }
+    }
+    let mut call = Call(operands);
+    lookup(name).unwrap()(&mut call).unwrap();
+    call
+}
+
+fn info(call: &Call) -> f64 {
+    call.number(call.0.len() - 1).unwrap()
+}
+
+fn seeded(rows: usize, columns: usize, seed: usize) -> Matrix {
+    Matrix::from_fn(rows, columns, |i, j| (((1 + i * 31 + j * 1009 + seed * 77) as f64).sin() * 43758.5).fract())
+}
+
+fn rows<const N: usize>(rows: &[[f64; N]]) -> Matrix {
+    Matrix::from_fn(rows.len(), N, |i, j| rows[i][j])
+}
+
+fn column(call: &Call, position: usize, length: usize) -> Matrix {
+    Matrix::from_fn(length, 1, |i, _| call.vector(position, length).unwrap()[i])
+}
+
+#[track_caller]
+fn assert_close(found: &Matrix, expected: &Matrix) {
+    assert!(greatest(entries(&(found - expected)).map(f64::abs)) < 1e-9, "{found:?} is not {expected:?}");
+}
+
+/// The block diagonal matrix `L` with `A V = V L`, for eigenvalues at `position` divided by `beta`.
+fn eigenvalue_blocks(call: &Call, position: usize, n: usize, beta: impl Fn(usize) -> f64) -> Matrix {
+    let (re, im) = (call.vector(position, n).unwrap(), call.vector(position + 1, n).unwrap());
+    Matrix::from_fn(n, n, |i, j| match (i == j, im[i] / beta(i)) {
+        (true, _) => re[i] / beta(i),
+        (_, frequency) if (frequency > 0.0 && j == i + 1) || (frequency < 0.0 && j + 1 == i) => frequency,
+        _ => 0.0,
+    })
+}
+
+#[test]
+fn square_systems_are_solved() {
+    let (a, x) = (seeded(5, 5, 1), seeded(5, 2, 2));
+    assert_close(&run("dgesv", "5 2 A _ B _", &[&a, &(&a * &x)]).matrix(5, 5, 2).unwrap(), &x);
+    let lu = run("dgetrf", "5 5 A _ _", &[&a]);
+    let (factors, pivots, b) = (lu.matrix(2, 5, 5).unwrap(), column(&lu, 4, 5), &transposed(&a) * &x);
+    assert_close(&run("dgetrs", "'T 5 2 A b C _", &[&factors, &pivots, &b]).matrix(6, 5, 2).unwrap(), &x);
+    let inverse = run("dgetri", "5 A b _ 1 _", &[&factors, &pivots]).matrix(1, 5, 5).unwrap();
+    assert_close(&(&a * &inverse), &Matrix::identity(5, 5));
+    let expert = run("dgesvx", "'N 'T 5 2 A A _ 'N _ _ B B _ _ _ _ _ _", &[&a, &b]);
+    assert_close(&expert.matrix(14, 5, 2).unwrap(), &x);
+    assert_eq!(info(&run("dgesv", "2 1 A _ B _", &[&rows(&[[1.0, 2.0], [2.0, 4.0]]), &seeded(2, 1, 0)])), 2.0);
+    let condition = run("dgecon", "'1 2 A 4 _ _ _ _", &[&rows(&[[4.0, 0.0], [0.0, 0.5]])]);
+    assert_eq!(condition.number(5), Ok(0.125));
+}
+
+#[test]
+fn banded_and_triangular_systems_are_solved() {
+    let (band, x) = (seeded(6, 7, 3), seeded(7, 2, 4));
+    let a = Matrix::from_fn(7, 7, |i, j| if i <= j + 2 && j <= i + 1 { band[(3 + i - j, j)] } else { 0.0 });
+    assert_close(&run("dgbsv", "7 2 1 2 A _ B _", &[&band, &(&a * &x)]).matrix(7, 7, 2).unwrap(), &x);
+    let diagonals =
+        [rows(&[[1.0, 1.0]]), rows(&[[0.0, 2.0, 3.0]]), rows(&[[4.0, 5.0]]), rows(&[[8.0], [20.0], [11.0]])];
+    let solved = run("dgtsv", "3 1 a b c D _", &diagonals.each_ref());
+    assert_close(&column(&solved, 5, 3), &rows(&[[1.0], [2.0], [3.0]]));
+    let cholesky = run("dpotrf", "'U 2 A _", &[&rows(&[[4.0, 2.0], [7.0, 10.0]])]);
+    assert_close(&cholesky.matrix(2, 2, 2).unwrap(), &rows(&[[2.0, 1.0], [7.0, 3.0]]));
+    assert_eq!(info(&run("dpotrf", "'L 2 A _", &[&rows(&[[1.0, 2.0], [2.0, 1.0]])])), 2.0);
+    let (full, b) = (seeded(2, 2, 5), seeded(3, 2, 6));
+    let x = run("dtrsm", "'R 'U 'N 'N 3 2 2 A B", &[&full, &b]).matrix(9, 3, 2).unwrap();
+    assert_close(&(&x * &without_below(full, 0)), &(&b + &b));
+}
+
+#[test]
+fn reflectors_are_packed_as_lapack_packs_them() {
+    let qr = run("dgeqrf", "2 1 A _ _ 1 _", &[&rows(&[[3.0], [4.0]])]);
+    assert_eq!((qr.vector(2, 2).unwrap(), qr.number(4).unwrap()), (&[-5.0, 0.5][..], 1.6));
+    let a = seeded(5, 3, 7);
+    let qr = run("dgeqp3", "5 3 A _ _ _ 1 _", &[&a]);
+    let (packed, order) = (qr.matrix(2, 5, 3).unwrap(), qr.indices(4, 3).unwrap());
+    let permuted = Matrix::from_fn(5, 3, |i, j| a[(i, order[j])]);
+    let q = run("dorgqr", "5 3 3 A b _ 1 _", &[&packed, &column(&qr, 5, 3)]).matrix(3, 5, 3).unwrap();
+    assert_close(&(&q * &without_below(part(&packed, 0..3, 0..3), 0)), &permuted);
+    let r = run("dormqr", "'L 'T 5 3 3 A b C _ 1 _", &[&packed, &column(&qr, 5, 3), &permuted]);
+    assert_close(&r.matrix(8, 5, 3).unwrap(), &without_below(packed, 0));
+
+    let a = seeded(5, 5, 8);
+    let reduced = run("dgehrd", "5 1 5 A _ _ 1 _", &[&a]);
+    let (packed, taus) = (reduced.matrix(3, 5, 5).unwrap(), column(&reduced, 5, 4));
+    let q = run("dorghr", "5 1 5 A b _ 1 _", &[&packed, &taus]).matrix(3, 5, 5).unwrap();
+    let product = run("dormhr", "'R 'N 5 5 1 5 A b C _ 1 _", &[&packed, &taus, &a]).matrix(9, 5, 5).unwrap();
+    assert_close(&product, &(&q * &without_below(packed, 1)));
+}
+
+#[test]
+fn least_squares_meet_known_answers() {
+    let (line, points) = (rows(&[[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]]), rows(&[[0.0], [3.0], [0.0]]));
+    assert_close(&column(&run("dgels", "'N 3 2 1 A B _ 1 _", &[&line, &points]), 6, 2), &rows(&[[1.0], [0.0]]));
+    let deficient = [rows(&[[1.0, 2.0], [2.0, 4.0]]), rows(&[[5.0], [10.0]])];
+    let solved = run("dgelsy", "2 2 1 A B _ 1e-12 _ _ 1 _", &deficient.each_ref());
+    assert_close(&column(&solved, 5, 2), &rows(&[[1.0], [2.0]]));
+    assert_eq!(solved.number(9), Ok(1.0));
+    let zero = run("dgelsy", "2 2 1 A B _ 0 _ _ 1 _", &[&Matrix::zeros(2, 2), &deficient[1]]);
+    assert_close(&column(&zero, 5, 2), &Matrix::zeros(2, 1));
+    let nearest = [Matrix::identity(2, 2), rows(&[[1.0, 1.0]]), rows(&[[3.0], [1.0]])];
+    let solved = run("dgglse", "2 2 1 A B c 2 _ _ 1 _", &nearest.each_ref());
+    assert_close(&column(&solved, 9, 2), &rows(&[[2.0], [0.0]]));
+    for (m, n) in [(1, 1), (2, 4), (4, 2)] {
+        let (a, u, v) = (seeded(m, n, 9), Matrix::zeros(m, m), Matrix::zeros(n, n));
+        let svd = run("dgesvd", &format!("'A 'A {m} {n} A _ B C _ 1 _"), &[&a, &u, &v]);
+        let sigma = Matrix::from_fn(m, n, |i, j| if i == j { svd.vector(6, m).unwrap()[i] } else { 0.0 });
+        assert_close(&(&(&svd.matrix(7, m, m).unwrap() * &sigma) * &svd.matrix(9, n, n).unwrap()), &a);
+    }
+}
+
+fn awkward_and_seeded() -> impl Iterator<Item = Matrix> {
+    let cycle = Matrix::from_fn(4, 4, |i, j| f64::from(i == (j + 1) % 4));
+    let jordan = rows(&[[1.0, 0.0], [1.0, 1.0]]);
+    [cycle, jordan, Matrix::zeros(3, 3)]
+        .into_iter()
+        .chain((0..60).map(|seed| seeded(1 + seed % 12, 1 + seed % 12, seed)))
+}
+
+#[test]
+fn eigenvectors_meet_their_definition() {
+    for a in awkward_and_seeded() {
+        let n = a.nrows();
+        let eigen = run("dgeev", &format!("'V 'V {n} A _ _ A A _ 1 _"), &[&a]);
+        let (left, right) = (eigen.matrix(7, n, n).unwrap(), eigen.matrix(9, n, n).unwrap());
+        let values = eigenvalue_blocks(&eigen, 5, n, |_| 1.0);
+        assert_close(&(&a * &right), &(&right * &values));
+        assert_close(&(&transposed(&a) * &left), &(&left * &transposed(&values)));
+    }
+    let known = run("dgeev", "'N 'N 3 A _ _ A A _ 1 _", &[&rows(&[[1.0, 2.0, 3.0], [3.0, 4.0, 5.0], [2.0, 1.0, 4.0]])]);
+    let golden = 0.5 + 1.25_f64.sqrt();
+    assert_close(&column(&known, 5, 3), &rows(&[[1.0 - golden], [8.0], [golden]]));
+}
+
+#[test]
+fn pencils_meet_their_definition() {
+    for seed in 0..40 {
+        let n = 1 + seed % 8;
+        let (a, b) = (seeded(n, n, seed), seeded(n, n, seed + 100));
+        let eigen = run("dggev", &format!("'V 'V {n} A B _ _ _ A A _ 1 _"), &[&a, &b]);
+        let (left, right) = (eigen.matrix(10, n, n).unwrap(), eigen.matrix(12, n, n).unwrap());
+        let values = eigenvalue_blocks(&eigen, 7, n, |k| eigen.vector(9, n).unwrap()[k]);
+        assert_close(&(&a * &right), &(&(&b * &right) * &values));
+        assert_close(&(&transposed(&a) * &left), &(&(&transposed(&b) * &left) * &transposed(&values)));
+    }
+}
+
+#[test]
+fn schur_forms_are_reordered_and_solve_sylvesters_equation() {
+    for a in awkward_and_seeded() {
+        let n = a.nrows();
+        let schur = run("dgees", &format!("'V 'N _ {n} A _ _ _ A _ 1 _ _"), &[&a]);
+        let (t, z) = (schur.matrix(4, n, n).unwrap(), schur.matrix(9, n, n).unwrap());
+        let stable = Matrix::from_fn(n, 1, |k, _| f64::from(t[(k, k)] < -1e-9));
+        let sorted = run("dtrsen", &format!("'B 'V c {n} A B _ _ _ _ _ _ 1 _ 1 _"), &[&t, &z, &stable]);
+        let (t, z) = (sorted.matrix(4, n, n).unwrap(), sorted.matrix(6, n, n).unwrap());
+        assert_close(&(&a * &z), &(&z * &t));
+        assert!((0..n).all(|k| (t[(k, k)] < -1e-9) == (k < sorted.size(10).unwrap())));
+
+        let (b, x) = (rows(&[[9.0, 2.0, 1.0], [-1.0, 9.0, 3.0], [0.0, 0.0, 7.0]]), seeded(n, 3, 1));
+        for (options, c) in [("'N 'T", &t * &x - &x * &transposed(&b)), ("'T 'N", &transposed(&t) * &x - &x * &b)] {
+            let solved = run("dtrsyl", &format!("{options} -1 {n} 3 A B C _ _"), &[&t, &b, &c]);
+            assert_close(&solved.matrix(9, n, 3).unwrap(), &x);
+        }
+    }
+}
+
+#[test]
+fn sizes_beyond_the_arrays_are_refused() {
+    let mut call = Call([9.0, 9.0, 1.0, 9.0, 0.0, 0.0].map(|value| Operand::Numbers(vec![value])).to_vec());
+    assert!(lookup("dgetrf").unwrap()(&mut call).unwrap_err().starts_with("argument 3 "));
+}
