@@ -7,3 +7,13 @@ pub trait Host {
     /// Fills `outputs`, or returns false, which ends the routine as a failure.
     fn call(&mut self, id: HostId, arguments: &[f64], outputs: &mut [f64]) -> bool;
 }
+
+/// The host of code that calls none: every call fails.
+#[derive(Clone, Copy, Debug)]
+pub struct NoHost;
+
+impl Host for NoHost {
+    fn call(&mut self, _: HostId, _: &[f64], _: &mut [f64]) -> bool {
+        false
+    }
+}

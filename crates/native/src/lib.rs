@@ -1,1 +1,5 @@
 //! Internal to flowjump: register code to machine code.
+
+mod executable;
+
+pub use executable::{Executable, Options, Statistics, Strategy};

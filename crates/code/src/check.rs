@@ -1,0 +1,164 @@
+//! Finds out why a routine fails or gives a value that is not finite.
+
+use std::fmt;
+
+use flowjump_model::{Binary, Unary};
+
+use crate::interpret::interpret;
+use crate::{Callee, Code, DEPTH_LIMIT, Host, HostId, Op, Register, RoutineId, Run};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fault {
+    /// The position among the routine's assignments.
+    pub assignment: usize,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    /// An operator gave a NaN or an infinity for these finite operands.
+    Unary(Unary, f64),
+    Binary(Binary, f64, f64),
+    /// This place in memory held no finite value.
+    Input(u32),
+    /// A constant is not finite.
+    Constant,
+    /// The host gave a NaN or an infinity for finite arguments.
+    HostValue(HostId),
+    HostFailed(HostId),
+    DepthLimit,
+    WorkLimit,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::Unary(operator, x) => write!(f, "{} of {x:?}", format!("{operator:?}").to_lowercase()),
+            Self::Binary(Binary::Divide, _, 0.0) => write!(f, "division by zero"),
+            Self::Binary(Binary::Power, a, b) => write!(f, "{a:?} to the power of {b:?}"),
+            Self::Binary(_, a, b) => write!(f, "overflow in arithmetic on {a:?} and {b:?}"),
+            Self::Input(_) => write!(f, "a value that it reads is not finite"),
+            Self::Constant => write!(f, "a constant part of it is not finite"),
+            Self::HostValue(_) => write!(f, "a function gave a value that is not finite"),
+            Self::HostFailed(_) => write!(f, "a function failed"),
+            Self::DepthLimit => write!(f, "function calls nest more than {DEPTH_LIMIT} deep"),
+            Self::WorkLimit => write!(f, "a loop or a recursion does not end"),
+        }
+    }
+}
+
+/// Where, within one routine, a value that is not finite comes from.
+enum Source {
+    Found(Cause),
+    /// A call with finite arguments, which lead `values`; the output is at the place `output`.
+    Call {
+        callee: Callee,
+        values: Vec<f64>,
+        arguments: usize,
+        output: usize,
+    },
+}
+
+impl Code {
+    /// Interprets a routine, and gives its first assignment that failed or stored a NaN or an infinity. One that only
+    /// passes on such a value from memory or a constant, as an unbounded limit does, is given if there is no other.
+    /// A subroutine at fault runs a second time. `memory` must be long enough.
+    pub fn check(&self, id: RoutineId, memory: &mut [f64], host: &mut dyn Host) -> Option<Fault> {
+        let routine = self.routine(id);
+        let mut run = Run::new(self, host);
+        let mut registers = vec![0.0; routine.ops().len()];
+        let end = interpret(routine, &mut registers, memory, &mut run).err().unwrap_or(registers.len());
+        let failure = run.failure.take();
+        let mut visited = vec![false; registers.len()];
+        let mut passed_on = None;
+        let mut assignment = 0;
+        for op in &routine.ops()[..end] {
+            let Op::Store(_, value) = *op else { continue };
+            if !registers[value as usize].is_finite()
+                && let Some(source) = trace(routine.ops(), &registers, value, &mut visited)
+            {
+                let fault = Fault { assignment, cause: self.descend(source, &mut run) };
+                if !matches!(fault.cause, Cause::Input(_) | Cause::Constant) {
+                    return Some(fault);
+                }
+                passed_on.get_or_insert(fault);
+            }
+            assignment += 1;
+        }
+        failure.map(|cause| Fault { assignment, cause }).or(passed_on)
+    }
+
+    /// Follows a source into subroutines, by running them again.
+    fn descend(&self, mut source: Source, run: &mut Run) -> Cause {
+        loop {
+            let (callee, mut values, arguments, mut output) = match source {
+                Source::Found(cause) => return cause,
+                Source::Call { callee, values, arguments, output } => (callee, values, arguments, output),
+            };
+            let id = match callee {
+                Callee::Host(id) => return Cause::HostValue(id),
+                Callee::Subroutine(id) | Callee::While(id) => self.subroutine(id),
+            };
+            let routine = self.routine(id);
+            let mut registers = vec![0.0; routine.ops().len()];
+            loop {
+                if !run.spend(id) || interpret(routine, &mut registers, &mut values, run).is_err() {
+                    return run.failure.unwrap_or(Cause::WorkLimit);
+                }
+                if matches!(callee, Callee::Subroutine(_)) {
+                    break;
+                }
+                // In a loop, the first variable to be spoilt may pass that on to the output in a later turn.
+                if let Some(first) = (arguments..values.len()).find(|&place| !values[place].is_finite()) {
+                    output = first;
+                    break;
+                }
+                values.copy_within(arguments.., 0);
+            }
+            let stored = routine.ops().iter().find_map(|op| match *op {
+                Op::Store(place, value) if place as usize == output => Some(value),
+                _ => None,
+            });
+            let mut visited = vec![false; registers.len()];
+            let traced = stored.and_then(|value| trace(routine.ops(), &registers, value, &mut visited));
+            source = traced.unwrap_or(Source::Found(Cause::Constant));
+        }
+    }
+}
+
+/// Follows operands that are not finite back from `register`. None if that leads to where an earlier trace has been.
+fn trace(ops: &[Op], registers: &[f64], mut register: Register, visited: &mut [bool]) -> Option<Source> {
+    let value = |register: Register| registers[register as usize];
+    let spoilt = |register: &Register| !value(*register).is_finite();
+    while !std::mem::replace(&mut visited[register as usize], true) {
+        let found = |cause| Some(Source::Found(cause));
+        register = match ops[register as usize] {
+            Op::Load(place) => return found(Cause::Input(place)),
+            Op::Unary(_, a) | Op::Binary(_, a, _) | Op::Argument(a) if spoilt(&a) => a,
+            Op::Binary(_, _, b) if spoilt(&b) => b,
+            Op::Unary(operator, a) => return found(Cause::Unary(operator, value(a))),
+            Op::Binary(operator, a, b) => return found(Cause::Binary(operator, value(a), value(b))),
+            Op::Select(condition, a, _) if value(condition) != 0.0 => a,
+            Op::Select(_, _, taken) | Op::Else { value: taken, .. } => taken,
+            Op::Join { value: second, start } => match ops[start as usize] {
+                Op::If { condition, otherwise } if value(condition) != 0.0 => otherwise,
+                _ => second,
+            },
+            op @ (Op::Call { .. } | Op::Output(_)) => {
+                let distance = if let Op::Output(distance) = op { distance } else { 0 };
+                let call = register - distance;
+                let Op::Call { callee, arguments, outputs } = ops[call as usize] else { return None };
+                match (call - arguments..call).find(spoilt) {
+                    Some(argument) => argument,
+                    None => {
+                        let values = (call - arguments..call + outputs).map(value).collect();
+                        let (output, arguments) = ((arguments + distance) as usize, arguments as usize);
+                        return Some(Source::Call { callee, values, arguments, output });
+                    }
+                }
+            }
+            _ => return found(Cause::Constant),
+        };
+    }
+    None
+}

@@ -1,0 +1,205 @@
+//! Lists the operations of a routine in depth-first order, with no branches yet.
+//!
+//! A node is listed once, and again only after a store to a place that it depends on. A constant is listed at each
+//! use, so that the shape of the code does not depend on which constants happen to be equal.
+
+use smallvec::SmallVec;
+
+use crate::{Callee, Graph, Node, NodeId, Op, Place, Register, Slot, Target};
+
+pub(crate) enum Inputs<'a> {
+    Memory(&'a mut dyn FnMut(Place) -> Option<u32>),
+    Arguments,
+}
+
+impl Inputs<'_> {
+    fn place(&mut self, place: Place) -> Option<u32> {
+        match self {
+            Self::Memory(map) => map(place),
+            Self::Arguments => None,
+        }
+    }
+}
+
+/// A table of registers that is emptied in constant time.
+#[derive(Debug, Default)]
+struct Registers {
+    generation: u32,
+    entries: Vec<(u32, Register)>,
+}
+
+impl Registers {
+    fn clear(&mut self) {
+        self.generation += 1;
+    }
+
+    #[inline]
+    fn get(&self, key: u32) -> Option<Register> {
+        self.entries.get(key as usize).filter(|entry| entry.0 == self.generation).map(|entry| entry.1)
+    }
+
+    #[inline]
+    fn set(&mut self, key: u32, register: Register) {
+        if self.entries.len() <= key as usize {
+            self.entries.resize((key as usize + 1).next_multiple_of(256), (0, 0));
+        }
+        self.entries[key as usize] = (self.generation, register);
+    }
+}
+
+/// Which values a store has outdated. Most routines never store to a place they have read, and leave this empty.
+#[derive(Debug, Default)]
+struct Outdated {
+    /// By register: those that read it.
+    users: Vec<SmallVec<[Register; 4]>>,
+    flags: Vec<bool>,
+}
+
+impl Outdated {
+    #[inline]
+    fn is_current(&self, register: Register) -> bool {
+        self.flags.get(register as usize) != Some(&true)
+    }
+
+    fn mark(&mut self, ops: &[Op], load: Register) {
+        for (position, op) in ops.iter().enumerate().skip(self.users.len()) {
+            let position = position as Register;
+            self.users.push(SmallVec::new());
+            op.for_each_input(position, |input| self.users[input as usize].push(position));
+        }
+        self.flags.resize(ops.len(), false);
+        let mut stack: SmallVec<[Register; 16]> = SmallVec::from_slice(&[load]);
+        while let Some(register) = stack.pop() {
+            self.flags[register as usize] = true;
+            stack.extend(self.users[register as usize].drain(..));
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Linearizer {
+    ops: Vec<Op>,
+    by_node: Registers,
+    by_place: Registers,
+    outdated: Outdated,
+    stack: Vec<NodeId>,
+}
+
+impl Linearizer {
+    pub fn linearize(&mut self, graph: &Graph, assignments: &[(Slot, NodeId)], mut inputs: Inputs) -> &[Op] {
+        self.ops.clear();
+        self.by_node.clear();
+        self.by_place.clear();
+        self.outdated.users.clear();
+        self.outdated.flags.clear();
+        for &(slot, root) in assignments {
+            self.require(graph, root);
+            while let Some(&id) = self.stack.last() {
+                self.visit(graph, id, &mut inputs);
+            }
+            let value = self.value(graph, root, &mut inputs);
+            let place = inputs.place(Place::Slot(slot)).unwrap_or(slot.0);
+            self.push(Op::Store(place, value));
+            if let Some(load) = self.current(self.by_place.get(place)) {
+                self.outdated.mark(&self.ops, load);
+            }
+        }
+        &self.ops
+    }
+
+    #[inline]
+    fn current(&self, register: Option<Register>) -> Option<Register> {
+        register.filter(|&register| self.outdated.is_current(register))
+    }
+
+    #[inline]
+    fn push(&mut self, op: Op) -> Register {
+        self.ops.push(op);
+        self.ops.len() as Register - 1
+    }
+
+    /// Stacks what must be listed before [`Self::value`] can give `id`.
+    #[inline]
+    fn require(&mut self, graph: &Graph, id: NodeId) {
+        let id = match graph.node(id) {
+            Node::Constant(_) | Node::Load(_) | Node::Argument(_) => return,
+            Node::Output(call, _) => call,
+            _ => id,
+        };
+        if self.current(self.by_node.get(id.0)).is_none() {
+            self.stack.push(id);
+        }
+    }
+
+    /// Lists `id`, the top of the stack, or else stacks the operands that it waits for.
+    fn visit(&mut self, graph: &Graph, id: NodeId, inputs: &mut Inputs) {
+        if self.current(self.by_node.get(id.0)).is_some() {
+            self.stack.pop();
+            return;
+        }
+        let node = graph.node(id);
+        let operands = match node {
+            Node::Unary(_, a) => &[a][..],
+            Node::Binary(_, a, b) => &[a, b],
+            Node::Select(condition, a, b) => &[condition, a, b],
+            Node::Call(_, list) => graph.arguments(list),
+            _ => unreachable!("`require` stacks only operators and calls"),
+        };
+        let height = self.stack.len();
+        operands.iter().rev().for_each(|&operand| self.require(graph, operand));
+        if self.stack.len() > height {
+            return;
+        }
+        let mut value = |operand| self.value(graph, operand, inputs);
+        let op = match node {
+            Node::Unary(operator, a) => Op::Unary(operator, value(a)),
+            Node::Binary(operator, a, b) => Op::Binary(operator, value(a), value(b)),
+            Node::Call(target, _) => {
+                let arguments: SmallVec<[Op; 8]> = operands.iter().map(|&id| Op::Argument(value(id))).collect();
+                self.ops.extend_from_slice(&arguments);
+                call(graph, target, arguments.len() as u32)
+            }
+            _ => Op::Select(value(operands[0]), value(operands[1]), value(operands[2])),
+        };
+        let register = self.push(op);
+        if let Op::Call { outputs, .. } = op {
+            self.ops.extend((1..outputs).map(Op::Output));
+        }
+        self.by_node.set(id.0, register);
+        self.stack.pop();
+    }
+
+    fn value(&mut self, graph: &Graph, id: NodeId, inputs: &mut Inputs) -> Register {
+        let listed = |id: NodeId| self.by_node.get(id.0).expect("operands are listed first");
+        match (graph.node(id), &*inputs) {
+            (Node::Constant(bits), _) => {
+                let place = inputs.place(Place::Constant(f64::from_bits(bits)));
+                self.push(place.map_or(Op::Constant(bits), Op::Load))
+            }
+            (Node::Load(slot), Inputs::Memory(_)) => self.load(inputs.place(Place::Slot(slot)).unwrap_or(slot.0)),
+            (Node::Argument(position), Inputs::Arguments) => self.load(position),
+            (Node::Load(_) | Node::Argument(_), _) => unreachable!("routines read memory, and subroutines arguments"),
+            (Node::Output(call, position), _) => listed(call) + position,
+            _ => listed(id),
+        }
+    }
+
+    fn load(&mut self, place: u32) -> Register {
+        self.current(self.by_place.get(place)).unwrap_or_else(|| {
+            let register = self.push(Op::Load(place));
+            self.by_place.set(place, register);
+            register
+        })
+    }
+}
+
+fn call(graph: &Graph, target: Target, arguments: u32) -> Op {
+    let (callee, id) = match target {
+        Target::Host(id, outputs) => return Op::Call { callee: Callee::Host(id), arguments, outputs },
+        Target::Subroutine(id) => (Callee::Subroutine(id), id),
+        Target::While(id) => (Callee::While(id), id),
+    };
+    let subroutine = &graph.subroutines[id.index()];
+    debug_assert_eq!(subroutine.argument_count, arguments);
+    Op::Call { callee, arguments, outputs: subroutine.outputs.len() as u32 }
+}
