@@ -19,7 +19,6 @@ mod simplify;
 pub use builder::{Builder, Place};
 pub use check::{Cause, Fault};
 pub use graph::{Arguments, Graph, HostId, Node, NodeId, Slot, Subroutine, SubroutineId, Target};
-pub use host::Host;
 pub use host::{Host, NoHost};
 pub use interpret::with_scratch;
 pub use memo::{Memo, NodeMap};
