@@ -4,7 +4,7 @@ use crate::Pattern;
 use crate::vector::all_finite;
 
 /// The square root of the unit roundoff, which balances truncation against cancellation.
-const RELATIVE_INCREMENT: f64 = 1.5e-8;
+pub(crate) const RELATIVE_INCREMENT: f64 = 1.5e-8;
 
 pub(crate) struct Differences {
     groups: Vec<Vec<u32>>,

@@ -90,6 +90,19 @@ pub(crate) fn sum_of_squares(values: &[f64]) -> f64 {
     rest.iter().fold((sums[0] + sums[2]) + (sums[1] + sums[3]), |sum, value| sum + value * value)
 }
 
+/// `Σ (values[i] · weights[i])²`, summed like [`sum_of_squares`].
+#[inline]
+pub(crate) fn scaled_squares(values: &[f64], weights: &[f64]) -> f64 {
+    let ((blocks, rest), (weight_blocks, weight_rest)) = (values.as_chunks::<4>(), weights.as_chunks::<4>());
+    let mut sums = [0.0; 4];
+    for (block, weights) in blocks.iter().zip(weight_blocks) {
+        for lane in 0..4 {
+            sums[lane] += (block[lane] * weights[lane]).powi(2);
+        }
+    }
+    rest.iter().zip(weight_rest).fold(sums.iter().sum(), |sum, (value, weight)| sum + (value * weight).powi(2))
+}
+
 /// The index of the largest magnitude. NaN counts as largest.
 pub(crate) fn index_of_largest(values: impl Iterator<Item = f64>) -> usize {
     values.map(f64::abs).enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index)

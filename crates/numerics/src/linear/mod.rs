@@ -72,6 +72,16 @@ impl LinearSolver {
         }
     }
 
+    /// The multiplications in the last factorization, and in a solve.
+    pub(crate) fn work(&self) -> (f64, f64) {
+        let n = self.pattern.size() as f64;
+        match &self.factors {
+            // These vectorize.
+            Factors::Dense(_) => (n * n * (2.0 + n / 6.0), n * (1.0 + n / 2.0)),
+            Factors::Sparse(lu) => lu.work(),
+        }
+    }
+
     /// Solves a system that may be singular, and says whether it is consistent.
     ///
     /// Unknowns that the system leaves free keep their value in `x`. If it is inconsistent, `x` meets a largest

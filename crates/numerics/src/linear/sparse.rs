@@ -65,6 +65,7 @@ pub(super) struct SparseLu {
     /// Within a column, an entry comes after those that it depends on.
     upper: Triangle,
     has_structure: bool,
+    multiplications: usize,
     pivots_on_diagonal: bool,
     row_scales: Vec<f64>,
     /// The column being eliminated; all zero between columns.
@@ -87,6 +88,7 @@ impl SparseLu {
             lower: Triangle::new(),
             upper: Triangle::new(),
             has_structure: false,
+            multiplications: 0,
             pivots_on_diagonal: false,
             row_scales: vec![0.0; n],
             work: vec![0.0; n],
@@ -113,6 +115,8 @@ impl SparseLu {
         self.visited.fill(UNPIVOTED);
         (0..pattern.size()).try_for_each(|step| self.choose_step(step, pattern, values))?;
         self.has_structure = true;
+        let below = |entry: &Entry| self.lower.column(self.step_of_row[entry.target as usize] as usize).len();
+        self.multiplications = self.upper.entries.iter().map(below).sum();
         self.pivots_on_diagonal = self.pivot_rows == self.columns;
         Ok(())
     }
@@ -128,6 +132,11 @@ impl SparseLu {
                 b[column as usize] = self.permuted[row as usize];
             }
         }
+    }
+
+    pub fn work(&self) -> (f64, f64) {
+        let entries = self.lower.entries.len() + self.upper.entries.len() + self.columns.len();
+        ((self.multiplications + entries) as f64, entries as f64)
     }
 
     /// Finds the structure and the pivot of one column, then its values.

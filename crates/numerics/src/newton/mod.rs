@@ -7,7 +7,7 @@
 mod rescue;
 
 use crate::differences::Differences;
-use crate::vector::{all_finite, larger};
+use crate::vector::{all_finite, combine, larger};
 use crate::{LinearSolver, Pattern};
 
 /// The relative correction at which to stop: far below the increments of finite differences taken outside.
@@ -200,8 +200,7 @@ impl Newton {
         false
     }
 
-    /// Newton's method with a backtracking line search. A step is taken if it reduces the scaled residual or passes
-    /// Deuflhard's natural monotonicity test. On entry the last evaluation was at `x`.
+    /// Newton's method with a line search. On entry the last evaluation was at `x`.
     fn damped(&mut self, equations: &mut dyn Equations, x: &mut [f64]) -> bool {
         if self.residual.iter().all(|&residual| residual == 0.0) {
             return true;
@@ -219,39 +218,74 @@ impl Newton {
             self.correction.copy_from_slice(&self.residual);
             self.linear.solve(&mut self.correction);
             let size = self.relative_size(&self.correction, x);
-            let is_noise = size <= WORST_NOISE || merit <= ROUNDING;
-            let mut damping = 1.0;
-            let next = loop {
-                if self.try_step(equations, x, damping) {
-                    let next = self.simplified_size(x);
-                    let decrease = if is_noise { 0.5 } else { 1.0 - 0.25 * damping };
-                    if next <= TOLERANCE
-                        || next < decrease * size
-                        || self.merit(&self.trial_residual) < decrease * merit
-                    {
-                        break next;
-                    }
-                }
-                if is_noise {
+            let (damping, next) = if size <= WORST_NOISE || merit <= ROUNDING {
+                let contracts =
+                    size > TOLERANCE && self.try_step(equations, x, 1.0) && self.simplified_size(x) < 0.4 * size;
+                if !contracts && self.is_beside_root(equations, x, size) {
                     self.noise = (4.0 * size).min(WORST_NOISE);
                     return self.evaluate(equations, x);
                 }
-                // A step of many times the unknowns' size says little about how far to go.
-                damping *= if damping * size > 1e3 { 0.1 } else { 0.4 };
-                if damping * larger(size, 1.0) < LEAST_DAMPING || !size.is_finite() {
+                if !contracts && !self.try_step(equations, x, 1.0) {
                     return false;
                 }
+                (1.0, self.simplified_size(x))
+            } else {
+                let Some(found) = self.search_line(equations, x, size, merit) else { return false };
+                found
             };
             self.accept_trial(x);
-            if next <= TOLERANCE || (next < 0.01 * size && self.chord(equations, x)) {
+            let contracts = size > TOLERANCE && next < 0.4 * size;
+            if contracts && (next <= TOLERANCE || (next < 0.01 * size && self.chord(equations, x))) {
                 return true;
             }
-            crawls += usize::from(damping < 1e-3);
-            if crawls > 10 {
+            crawls += usize::from(!contracts && (damping < 1e-3 || size <= WORST_NOISE));
+            if crawls > 15 {
                 return false;
             }
         }
         false
+    }
+
+    /// Backtracks until a step reduces the scaled residual or passes Deuflhard's natural monotonicity test. Returns
+    /// its damping and the size of the correction after it.
+    fn search_line(&mut self, equations: &mut dyn Equations, x: &[f64], size: f64, merit: f64) -> Option<(f64, f64)> {
+        let mut damping = 1.0;
+        while size.is_finite() && damping * larger(size, 1.0) >= LEAST_DAMPING {
+            if self.try_step(equations, x, damping) {
+                let (next, decrease) = (self.simplified_size(x), 1.0 - 0.25 * damping);
+                if next < decrease * size || self.merit(&self.trial_residual) < decrease * merit {
+                    return Some((damping, next));
+                }
+            }
+            // A step of many times the unknowns' size says little about how far to go.
+            damping *= if damping * size > 1e3 { 0.1 } else { 0.4 };
+        }
+        None
+    }
+
+    /// Whether the residual grows on both sides of `x`, along a tiny correction of `size`.
+    ///
+    /// A jump, a pole or a vertical tangent also makes the correction tiny, with no root near. A Jacobian that proves
+    /// far too steep is not kept, since it would make later corrections tiny too.
+    fn is_beside_root(&mut self, equations: &mut dyn Equations, x: &[f64], size: f64) -> bool {
+        let distance = 100.0 * size.max(WORST_NOISE);
+        let [ahead, behind] = [distance, -distance].map(|distance| {
+            let is_usable = self.try_step(equations, x, distance / size);
+            // Beyond a bound or the edge of the domain there is nothing to learn.
+            if is_usable && self.relative_distance(x) > 0.1 * distance.abs() {
+                self.simplified_size(x)
+            } else {
+                f64::NAN
+            }
+        });
+        let least = ahead.min(behind);
+        self.is_factored = least > 0.01 * distance;
+        least > 4.0 * size || size == 0.0
+    }
+
+    fn relative_distance(&mut self, x: &[f64]) -> f64 {
+        combine(&mut self.trial_correction, &self.trial, [-1.0], [x]);
+        self.relative_size(&self.trial_correction, x)
     }
 
     #[inline]

@@ -116,7 +116,9 @@ impl Newton {
             }
             let merit = self.merit(&self.residual);
             if merit <= RESIDUAL_TOLERANCE {
-                return self.evaluate(equations, x);
+                // Where Newton's method can judge the point, it does: a steep slope also makes the merit small.
+                let is_singular = self.linear.factor(&self.jacobian).is_err();
+                return self.evaluate(equations, x) && (is_singular || self.damped(equations, x));
             }
             while !(self.marquardt_correction(rescue, x, damping)
                 && self.try_step(equations, x, 1.0)
@@ -179,7 +181,8 @@ impl Newton {
                 x[0] = rescue.roots.locate((left.0, &[left.1]), (right.0, &[right.1]), 0.0, residual).unwrap_or(point);
                 // A pole or a jump changes sign too, but leaves a residual.
                 let remainder = self.scalar_residual(equations, x[0]).abs();
-                if remainder <= 1e-4 * left.1.abs().min(right.1.abs()) || self.damped(equations, x) {
+                let nearer = left.1.abs().min(right.1.abs());
+                if remainder <= 1e-4 * nearer || (remainder <= nearer && self.damped(equations, x)) {
                     self.is_factored = false;
                     return true;
                 }

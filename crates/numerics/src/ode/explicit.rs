@@ -74,7 +74,6 @@ impl Explicit {
                 combine($point, x, scaled($weights, h), [$(&$earlier[..]),*]);
                 state.statistics.evaluations += 1;
                 if !ode.rhs($t, $point, $k) {
-                    state.error.fill(0.0);
                     return f64::NAN;
                 }
             };
@@ -87,6 +86,17 @@ impl Explicit {
         stage!(k7 = f(end, x_end), B, k1 k3 k4 k5 k6);
         weighted_sum(&mut state.error[..n], scaled(ERROR, h), [k1, k3, k4, k5, k6, k7]);
         state.squared_error(n)
+    }
+
+    /// The square of `h·|λ|` for the dominant eigenvalue, from the last step's two stages at its end.
+    pub fn squared_stiffness(&self, state: &State) -> f64 {
+        let (mut slopes, mut points) = (0.0, f64::MIN_POSITIVE);
+        for (i, nominal) in state.settings.nominals.iter().enumerate() {
+            let weight = 1.0 / (state.x[i].abs() + nominal);
+            slopes += ((state.dx[i] - self.stages[4][i]) * weight).powi(2);
+            points += ((state.x[i] - self.point[i]) * weight).powi(2);
+        }
+        (state.t - state.other_t).powi(2) * slopes / points
     }
 
     #[inline]

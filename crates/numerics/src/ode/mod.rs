@@ -1,37 +1,102 @@
 //! Initial value problems, one step at a time, so that an event loop stays in charge.
 
+mod bdf;
+mod choice;
 mod dense;
+mod exact;
 mod explicit;
+mod linearization;
 mod problem;
+mod rosenbrock;
 mod state;
 
+use crate::vector::{all_finite, larger, with_size};
+use bdf::Bdf;
+use choice::{Choice, Stepper};
 use dense::Output;
+use exact::{Exact, Restarts};
 use explicit::Explicit;
+use linearization::Linearization;
 pub use problem::{Failure, Method, Ode, Settings, Statistics};
+use rosenbrock::Rosenbrock;
 use state::State;
+
+/// A linear system that has been restarted at its limit this often is taken to be clocked, and stepped exactly.
+const CLOCKED_RESTARTS: u32 = 64;
+/// Exact steps resolve every lasting oscillation, excited or not. After this many with no restart, the methods that
+/// go by the error take over.
+const MOST_EXACT_STEPS: u32 = 1000;
 
 /// Integrates one [`Ode`]. Call [`Self::restart`] first, and again whenever the states or the equations jump.
 pub struct Integrator {
     state: State,
+    /// The method of the next step, and that of the last.
+    next: Stepper,
+    last: Stepper,
+    choice: Choice,
     explicit: Explicit,
+    /// The others are built when first used.
+    linear: Option<Box<Linearization>>,
+    rosenbrock: Option<Box<Rosenbrock>>,
+    bdf: Option<Box<Bdf>>,
+    exact: Option<Box<Exact>>,
+    may_be_exact: bool,
+    /// Exact steps since the last restart.
+    exact_steps: u32,
+    restarts: Restarts,
+    restarts_at_limit: u32,
+    limit: f64,
 }
 
 impl Integrator {
     pub fn new(settings: Settings) -> Self {
-        Self { explicit: Explicit::new(settings.nominals.len()), state: State::new(settings) }
+        let next = match settings.method {
+            Method::Auto | Method::RungeKutta => Stepper::Explicit,
+            Method::Rosenbrock => Stepper::Rosenbrock,
+            Method::Bdf => Stepper::Bdf,
+        };
+        Self {
+            next,
+            last: next,
+            choice: Choice::new(),
+            explicit: Explicit::new(settings.nominals.len()),
+            linear: None,
+            rosenbrock: None,
+            bdf: None,
+            exact: None,
+            may_be_exact: settings.method == Method::Auto && Exact::applies_to(&settings),
+            exact_steps: 0,
+            restarts: Restarts::default(),
+            restarts_at_limit: 0,
+            limit: f64::NAN,
+            state: State::new(settings),
+        }
     }
 
     /// Goes on from `x` at `t`. Passing the `derivative` there saves an evaluation.
-    #[inline]
     pub fn restart(&mut self, t: f64, x: &[f64], derivative: Option<&[f64]>) {
-        let state = &mut self.state;
-        (state.t, state.other_t) = (t, t);
-        state.x.copy_from_slice(x);
-        state.has_derivative = derivative.is_some_and(crate::vector::all_finite);
-        if let Some(derivative) = derivative {
-            state.dx.copy_from_slice(derivative);
+        if !self.state.is_fresh && self.state.settings.method == Method::Auto {
+            self.choose_after_restart(t);
         }
-        (state.is_fresh, state.evaluated_at_end) = (true, false);
+        let state = &mut self.state;
+        with_size!(x.len(), n => {
+            state.x[..n].copy_from_slice(&x[..n]);
+            state.has_derivative = derivative.is_some_and(|derivative| {
+                state.dx[..n].copy_from_slice(&derivative[..n]);
+                all_finite(&derivative[..n])
+            });
+        });
+        (state.t, state.other_t, self.restarts.latest) = (t, t, t);
+        (state.is_fresh, state.evaluated_at_end, self.exact_steps) = (true, false, 0);
+        if let Some(linear) = &mut self.linear {
+            linear.is_known = false;
+        }
+        if let Some(bdf) = &mut self.bdf {
+            bdf.has_history = false;
+        }
+        if let Some(exact) = &mut self.exact {
+            exact.is_current = false;
+        }
     }
 
     /// Takes one step and returns the time reached. That is never past `limit`, and is exactly `limit` in the end.
@@ -40,15 +105,121 @@ impl Integrator {
     #[inline]
     pub fn step<O: Ode>(&mut self, ode: &mut O, limit: f64) -> Result<f64, Failure> {
         let state = &mut self.state;
-        (state.other_t, state.evaluated_at_end) = (state.t, false);
+        (state.other_t, state.evaluated_at_end, self.limit) = (state.t, false, limit);
         if limit > state.t {
             if state.x.is_empty() {
                 state.accept(state.span(f64::INFINITY, limit).end, false);
-            } else {
-                self.explicit.step(ode, state, limit)?;
+            } else if let Err(failure) = self.advance(ode, limit) {
+                self.fall_back(ode, limit, failure)?;
             }
         }
         Ok(self.state.t)
+    }
+
+    fn advance<O: Ode>(&mut self, ode: &mut O, limit: f64) -> Result<(), Failure> {
+        self.last = self.next;
+        let state = &mut self.state;
+        if self.next == Stepper::Explicit {
+            self.explicit.step(ode, state, limit)?;
+            // A step that ends at the limit was not held back by stability.
+            let is_watched = state.settings.method == Method::Auto && state.t < limit;
+            if is_watched
+                && self.choice.wants_stiffness(state.statistics.steps)
+                && self.choice.is_stiff(self.explicit.squared_stiffness(state))
+            {
+                self.leave_explicit();
+            }
+            return Ok(());
+        }
+        if self.next == Stepper::Exact {
+            let linear = self.linear.get_or_insert_with(|| Box::new(Linearization::new(ode, &state.settings)));
+            let exact = self.exact.get_or_insert_with(|| Box::new(Exact::new(&state.settings)));
+            state.ensure_derivative(ode)?;
+            self.may_be_exact = exact.prepare(ode, state, linear);
+            self.exact_steps += 1;
+            if self.may_be_exact && self.exact_steps < MOST_EXACT_STEPS {
+                return exact.step(ode, state, self.restarts, limit);
+            }
+            self.change_to(Stepper::Explicit);
+            self.state.proposal = 0.0;
+            return self.advance(ode, limit);
+        }
+        self.advance_stiff(ode, limit)
+    }
+
+    fn advance_stiff(&mut self, ode: &mut dyn Ode, limit: f64) -> Result<(), Failure> {
+        let (n, state) = (self.state.x.len(), &mut self.state);
+        let linear = self.linear.get_or_insert_with(|| Box::new(Linearization::new(ode, &state.settings)));
+        if self.next == Stepper::Bdf {
+            self.bdf.get_or_insert_with(|| Box::new(Bdf::new(n))).step(ode, state, linear, limit)?;
+        } else {
+            self.rosenbrock.get_or_insert_with(|| Box::new(Rosenbrock::new(n))).step(ode, state, linear, limit)?;
+        }
+        if state.settings.method == Method::Auto {
+            let next = self.choice.after_stiff_step(self.next, state.t - state.other_t, linear, &state.statistics);
+            self.change_to(next);
+        }
+        Ok(())
+    }
+
+    /// Lets the other methods try what one could not do. If none can, the first failure stands.
+    #[cold]
+    fn fall_back<O: Ode>(&mut self, ode: &mut O, limit: f64, failure: Failure) -> Result<(), Failure> {
+        let failed = self.last;
+        self.state.proposal = 0.0;
+        let others = [Stepper::Bdf, Stepper::Rosenbrock, Stepper::Explicit];
+        let is_automatic = self.state.settings.method == Method::Auto;
+        for stepper in others.into_iter().filter(|&other| is_automatic && other != failed) {
+            self.choice.begin_stint(&self.state.statistics);
+            self.change_to(stepper);
+            if self.advance(ode, limit).is_ok() {
+                return Ok(());
+            }
+            self.state.proposal = 0.0;
+        }
+        Err(match failure {
+            Failure::Unusable { .. } => Failure::Unusable { state: self.state.unusable_state(ode) },
+            other => other,
+        })
+    }
+
+    #[cold]
+    fn leave_explicit(&mut self) {
+        self.choice.begin_stint(&self.state.statistics);
+        self.change_to(match &self.linear {
+            _ if self.may_be_exact && self.exact_steps < MOST_EXACT_STEPS => Stepper::Exact,
+            Some(linear) => self.choice.stiff_stepper(Stepper::Explicit, linear),
+            None => Stepper::Bdf,
+        });
+    }
+
+    #[inline]
+    fn choose_after_restart(&mut self, t: f64) {
+        self.restarts.longest_interval = larger(t - self.restarts.latest, self.restarts.longest_interval);
+        match (self.next, &self.linear) {
+            (Stepper::Rosenbrock | Stepper::Bdf, Some(linear)) if !self.may_be_exact => {
+                self.choice.end_stretch(self.next);
+                self.change_to(self.choice.stiff_stepper(self.next, linear));
+            }
+            (Stepper::Rosenbrock | Stepper::Bdf, _) if self.may_be_exact => self.change_to(Stepper::Exact),
+            (Stepper::Explicit, _) if self.may_be_exact && t == self.limit => {
+                self.restarts_at_limit = self.restarts_at_limit.saturating_add(1);
+                if self.restarts_at_limit >= CLOCKED_RESTARTS {
+                    self.change_to(Stepper::Exact);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn change_to(&mut self, stepper: Stepper) {
+        if stepper != self.next {
+            self.next = stepper;
+            self.state.statistics.method_changes += 1;
+            if let Some(bdf) = &mut self.bdf {
+                bdf.has_history = false;
+            }
+        }
     }
 
     /// The end of the last step.
@@ -98,7 +269,12 @@ impl Integrator {
         } else if t <= state.other_t {
             output.copy(&state.other_x);
         } else {
-            self.explicit.interpolate(state, t, output);
+            match (self.last, &mut self.exact, &self.rosenbrock, &self.bdf) {
+                (Stepper::Exact, Some(exact), ..) => exact.interpolate(state, t, output),
+                (Stepper::Rosenbrock, _, Some(rosenbrock), _) => rosenbrock.interpolate(state, t, output),
+                (Stepper::Bdf, .., Some(bdf)) => bdf.interpolate(state, t, output),
+                _ => self.explicit.interpolate(state, t, output),
+            }
         }
     }
 }

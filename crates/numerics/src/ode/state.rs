@@ -65,7 +65,7 @@ impl State {
         if !self.has_derivative {
             self.statistics.evaluations += 1;
             if !(ode.rhs(self.t, &self.x, &mut self.dx) && all_finite(&self.dx)) {
-                return Err(Failure::Unusable { state: self.dx.iter().position(|value| !value.is_finite()) });
+                return Err(Failure::Unusable { state: None });
             }
             self.has_derivative = true;
         }
@@ -136,8 +136,20 @@ impl State {
         // Each further derivative is taken to be larger by the same rate.
         let rate = acceleration / speed;
         let by_rate = (rate / speed).powf(1.0 / f64::from(order + 1)).min(1.0) / rate;
-        // A system at rest tells nothing of what is ahead, so start well short of the horizon.
-        (0.5 / acceleration.sqrt()).max(0.5 * by_rate).min(1e-3 * horizon.max(self.proposal)).max(self.least_step())
+        // A system at rest tells nothing of what is ahead, so stay below the last step, or well short of the horizon.
+        let longest = if self.proposal > 0.0 { self.proposal } else { 1e-3 * horizon };
+        (0.5 / acceleration.sqrt()).max(0.5 * by_rate).min(longest).max(self.least_step())
+    }
+
+    /// A state whose derivative is not finite here or just ahead. Within a step, NaN spreads to others.
+    pub fn unusable_state(&mut self, ode: &mut dyn Ode) -> Option<usize> {
+        if self.ensure_derivative(ode).is_ok() {
+            let h = 4.0 * self.least_step();
+            combine(&mut self.other_x, &self.x, [h], [&self.dx]);
+            self.statistics.evaluations += 1;
+            ode.rhs(self.t + h, &self.other_x, &mut self.other_dx);
+        }
+        (if self.has_derivative { &self.other_dx } else { &self.dx }).iter().position(|value| !value.is_finite())
     }
 
     /// Counts a rejected step, and fails if none shorter is possible. An error of NaN means an unusable point.
@@ -146,7 +158,7 @@ impl State {
         if span.h > 1.5 * self.least_step() {
             Ok(())
         } else if error.is_nan() {
-            Err(Failure::Unusable { state: self.error.iter().position(|value| !value.is_finite()) })
+            Err(Failure::Unusable { state: None })
         } else {
             Err(Failure::StepTooSmall { state: index_of_largest(self.error.iter().copied()) })
         }

@@ -1,0 +1,8 @@
+//! The solvers, through their public interface.
+
+mod automatic;
+mod integrators;
+mod linear;
+mod newton;
+mod problems;
+mod roots;

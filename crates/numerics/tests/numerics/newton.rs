@@ -1,0 +1,193 @@
+//! Nonlinear systems and continuation.
+
+use flowjump_numerics::{Equations, Newton, NewtonFailure, Pattern, Stalled, continuation};
+
+use crate::problems::distance;
+
+/// Solves, and checks that the last evaluation was at the point returned.
+fn solve(newton: &mut Newton, x: &mut [f64], residual: impl Fn(&[f64], &mut [f64])) -> Result<(), NewtonFailure> {
+    let mut last = Vec::new();
+    let mut equations = |x: &[f64], r: &mut [f64]| {
+        last = x.to_vec();
+        residual(x, r);
+        true
+    };
+    let result = newton.solve(&mut equations, x);
+    assert_eq!(last, x);
+    result
+}
+
+fn root(start: f64, residual: impl Fn(f64) -> f64) -> Result<f64, NewtonFailure> {
+    let mut x = [start];
+    solve(&mut Newton::new(Pattern::dense(1)), &mut x, |x, r| r[0] = residual(x[0])).map(|()| x[0])
+}
+
+#[test]
+fn a_moving_root_is_tracked_tightly_in_a_few_calls() {
+    for n in [1, 2] {
+        let (mut newton, mut x) = (Newton::new(Pattern::dense(n)), vec![1.0; n]);
+        for k in (0..=1000).chain([1000]) {
+            let (target, before) = (1.0 + 1e-6 * f64::from(k), newton.evaluations());
+            let is_repeat = (x[0] - target).abs() < 1e-9;
+            let residual =
+                |x: &[f64], r: &mut [f64]| (0..n).for_each(|i| r[i] = x[i].powi(3) + x[0] - target.powi(3) - target);
+            solve(&mut newton, &mut x, residual).unwrap();
+            assert!(distance(&x, &vec![target; n]) < 2e-12);
+            assert!(!is_repeat || newton.evaluations() == before + 1);
+        }
+        assert!(
+            newton.evaluations() < 3400 && newton.jacobians() < 5,
+            "{} {}",
+            newton.evaluations(),
+            newton.jacobians()
+        );
+    }
+}
+
+#[test]
+fn hard_scalar_equations_are_solved() {
+    let diode = |v: f64| 1e-14 * ((v / 0.026).exp() - 1.0) - (100.0 - v);
+    for start in [0.0, 10.0, 100.0] {
+        assert!(diode(root(start, diode).unwrap()).abs() < 1e-8, "{start}");
+    }
+    assert!(root(10.0, f64::atan).unwrap().abs() < 1e-12);
+    assert!((root(0.0, |x| x * x - 4.0).unwrap().abs() - 2.0).abs() < 1e-11);
+    assert!((root(0.0, |x| x.ln() - 1.0).unwrap() - 1f64.exp()).abs() < 1e-11);
+    assert!((root(0.0, |x| x.max(5.0) - 6.0).unwrap() - 6.0).abs() < 1e-11);
+    assert!((root(0.0, |x| x.powi(3) - 2.0 * x + 2.0).unwrap() + 1.7692923542386314).abs() < 1e-11);
+    assert!((root(0.0, |x| 1e-9 * x - 1e3).unwrap() - 1e12).abs() < 1.0);
+    assert!(root(1.0, f64::cbrt).unwrap().abs() < 1e-9);
+    assert!(root(1.0, |x| x * x).unwrap().abs() < 1e-7);
+}
+
+#[test]
+fn a_jump_a_pole_or_a_near_miss_is_no_root() {
+    assert!(root(1.0, |x| if x > 0.3 { 1.0 } else { -1.0 }).is_err());
+    assert!(root(1.0, |x| x + if x > 0.3 { 1.0 } else { -1.0 }).is_err());
+    assert!(root(1.0, |x| x + 1.0 / x).is_err());
+    assert!(root(1.0, |x| x * x + 1e-6).is_err());
+    assert_eq!(root(1.0, |_| f64::NAN), Err(NewtonFailure::Unusable));
+}
+
+#[test]
+fn hard_systems_are_solved() {
+    type System = fn(&[f64], &mut [f64]);
+    let systems: [(&[f64], System); 6] = [
+        (&[-1.2, 1.0], |x, r| r.copy_from_slice(&[10.0 * (x[1] - x[0] * x[0]), 1.0 - x[0]])),
+        (&[0.0, 1.0], |x, r| r.copy_from_slice(&[1e4 * x[0] * x[1] - 1.0, (-x[0]).exp() + (-x[1]).exp() - 1.0001])),
+        (&[0.0, 0.0], |x, r| r.copy_from_slice(&[x[0] * x[1] - 2.0, x[0] * x[0] + x[1] * x[1] - 5.0])),
+        (&[0.0, 0.0], |x, r| r.copy_from_slice(&[x[0] + x[1] - 1.0, (x[0] + x[1]).powi(3) - 1.0])),
+        (&[0.5, -2.0], |x, r| {
+            r.copy_from_slice(&[
+                x[0] - 13.0 + ((5.0 - x[1]) * x[1] - 2.0) * x[1],
+                x[0] - 29.0 + ((x[1] + 1.0) * x[1] - 14.0) * x[1],
+            ])
+        }),
+        (&[3.0, -1.0, 0.0, 1.0], |x, r| {
+            r.copy_from_slice(&[x[0] + 10.0 * x[1], x[2] - x[3], (x[1] - 2.0 * x[2]).powi(2), (x[0] - x[3]).powi(2)])
+        }),
+    ];
+    for (index, (start, system)) in systems.into_iter().enumerate() {
+        let mut newton = Newton::new(Pattern::dense(start.len()));
+        assert_eq!(solve(&mut newton, &mut start.to_vec(), system), Ok(()), "system {index}");
+        assert!(newton.residuals().iter().all(|r| r.abs() < 1e-9), "system {index}: {:?}", newton.residuals());
+    }
+}
+
+#[test]
+fn a_sparse_system_takes_three_differences_a_jacobian() {
+    let n: usize = 500;
+    let mut newton = Newton::new(Pattern::from_columns((0..n).map(|j| j.saturating_sub(1)..n.min(j + 2))));
+    let residual = |x: &[f64], r: &mut [f64]| {
+        let at = |i: usize| x.get(i).copied().unwrap_or(0.0);
+        (0..n).for_each(|i| r[i] = (3.0 - 2.0 * x[i]) * x[i] - at(i.wrapping_sub(1)) - 2.0 * at(i + 1) + 1.0);
+    };
+    solve(&mut newton, &mut vec![-1.0; n], residual).unwrap();
+    assert!(newton.evaluations() < 25);
+}
+
+#[test]
+fn an_exact_jacobian_replaces_differences() {
+    struct Linear;
+    impl Equations for Linear {
+        fn residual(&mut self, x: &[f64], r: &mut [f64]) -> bool {
+            r.copy_from_slice(&[x[0] + 2.0 * x[1] - 5.0, x[1] - 2.0]);
+            true
+        }
+        fn jacobian(&mut self, _: &[f64], values: &mut [f64]) -> bool {
+            values.copy_from_slice(&[1.0, 0.0, 2.0, 1.0]);
+            true
+        }
+    }
+    let (mut newton, mut x) = (Newton::new(Pattern::dense(2)), [0.0; 2]);
+    assert!(newton.solve_nearby(&mut Linear, &mut x));
+    assert_eq!((x, newton.evaluations()), ([1.0, 2.0], 2));
+}
+
+#[test]
+fn a_vertical_tangent_is_not_taken_for_convergence() {
+    struct SquareRoot(f64);
+    impl Equations for SquareRoot {
+        fn residual(&mut self, x: &[f64], r: &mut [f64]) -> bool {
+            r[0] = x[0].sqrt() - self.0;
+            true
+        }
+        fn jacobian(&mut self, x: &[f64], values: &mut [f64]) -> bool {
+            values[0] = 0.5 / x[0].sqrt();
+            true
+        }
+    }
+    let (mut newton, mut x) = (Newton::new(Pattern::dense(1)), [1e-60]);
+    for target in [1.0, 0.0, 1.1e-30, 1e-2] {
+        x[0] = if target == 1.1e-30 { 1e-60 } else { x[0] };
+        newton.solve(&mut SquareRoot(target), &mut x).unwrap();
+        assert!(distance(&x, &[target * target]) < 1e-9, "{target}: {x:?}");
+    }
+}
+
+#[test]
+fn bounds_choose_the_root_but_do_not_hide_the_only_one() {
+    let (mut newton, mut x) = (Newton::new(Pattern::dense(1)), [-0.1]);
+    newton.describe(0, 1.0, -1.0, f64::INFINITY);
+    solve(&mut newton, &mut x, |x, r| r[0] = x[0] * x[0] - 4.0).unwrap();
+    assert!(distance(&x, &[2.0]) < 1e-11);
+    solve(&mut newton, &mut x, |x, r| r[0] = x[0] + 3.0).unwrap();
+    assert!(distance(&x, &[-3.0]) < 1e-11);
+}
+
+#[test]
+fn rounding_noise_in_the_residual_is_accepted_cheaply() {
+    let (mut newton, mut x) = (Newton::new(Pattern::dense(1)), [1.0]);
+    for k in 0..100 {
+        let target = 1.1 + 1e-3 * f64::from(k);
+        solve(&mut newton, &mut x, |x, r| r[0] = (x[0] + 1e6) - 1e6 - target).unwrap();
+        assert!(distance(&x, &[target]) < 1e-9);
+    }
+    assert!(newton.evaluations() < 500, "{}", newton.evaluations());
+}
+
+#[test]
+fn a_failure_leaves_the_best_point_and_its_residuals() {
+    let (mut newton, mut x) = (Newton::new(Pattern::dense(2)), [3.0, 3.0]);
+    assert!(solve(&mut newton, &mut x, |x, r| r.copy_from_slice(&[x[0] - 1.0, x[1] * x[1] + 1.0])).is_err());
+    assert!(distance(newton.residuals(), &[0.0, 1.0]) < 1e-2);
+    assert!(newton.scaled_residual(1).abs() > newton.scaled_residual(0).abs());
+    let inconsistent = |x: &[f64], r: &mut [f64]| r.copy_from_slice(&[x[0] - 1.0, x[0] - 2.0]);
+    assert_eq!(solve(&mut newton, &mut x, inconsistent), Err(NewtonFailure::Singular));
+}
+
+#[test]
+fn continuation_shortens_its_steps_and_reports_where_it_stalls() {
+    let follow = |last: f64| {
+        let mut x = [0.0];
+        let result = continuation(&mut x, |lambda, x| {
+            let solution = (8.0 * lambda).sin();
+            (std::mem::replace(&mut x[0], solution) - solution).abs() < 0.1 && lambda <= last
+        });
+        (result, x[0])
+    };
+    assert_eq!(follow(1.0), (Ok(()), 8f64.sin()));
+    let (Err(Stalled { reached: Some(lambda) }), x) = follow(0.6) else { panic!("it went past the end of the path") };
+    assert!((lambda - 0.6).abs() < 1e-6 && x == (8.0 * lambda).sin());
+    assert_eq!(follow(-1.0).0, Err(Stalled { reached: None }));
+}
