@@ -134,7 +134,7 @@ fn trace(ops: &[Op], registers: &[f64], mut register: Register, visited: &mut [b
         let found = |cause| Some(Source::Found(cause));
         register = match ops[register as usize] {
             Op::Load(place) => return found(Cause::Input(place)),
-            Op::Unary(_, a) | Op::Binary(_, a, _) | Op::Argument(a) if spoilt(&a) => a,
+            Op::Unary(_, a) | Op::Binary(_, a, _) if spoilt(&a) => a,
             Op::Binary(_, _, b) if spoilt(&b) => b,
             Op::Unary(operator, a) => return found(Cause::Unary(operator, value(a))),
             Op::Binary(operator, a, b) => return found(Cause::Binary(operator, value(a), value(b))),
@@ -148,10 +148,12 @@ fn trace(ops: &[Op], registers: &[f64], mut register: Register, visited: &mut [b
                 let distance = if let Op::Output(distance) = op { distance } else { 0 };
                 let call = register - distance;
                 let Op::Call { callee, arguments, outputs } = ops[call as usize] else { return None };
-                match (call - arguments..call).find(spoilt) {
+                // A loop overwrites the registers of its `Argument`s.
+                let source = |at: Register| if let Op::Argument(source) = ops[at as usize] { source } else { at };
+                match (call - arguments..call).map(source).find(spoilt) {
                     Some(argument) => argument,
                     None => {
-                        let values = (call - arguments..call + outputs).map(value).collect();
+                        let values = (call - arguments..call + outputs).map(source).map(value).collect();
                         let (output, arguments) = ((arguments + distance) as usize, arguments as usize);
                         return Some(Source::Call { callee, values, arguments, output });
                     }

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Callee, Graph, Node, NodeId, Op, Place, Register, Slot, Target};
+use crate::{Callee, Graph, Memo, Node, NodeId, NodeMap, Op, Place, Register, Slot, Target};
 
 pub(crate) enum Inputs<'a> {
     Memory(&'a mut dyn FnMut(Place) -> Option<u32>),
@@ -18,32 +18,6 @@ impl Inputs<'_> {
             Self::Memory(map) => map(place),
             Self::Arguments => None,
         }
-    }
-}
-
-/// A table of registers that is emptied in constant time.
-#[derive(Debug, Default)]
-struct Registers {
-    generation: u32,
-    entries: Vec<(u32, Register)>,
-}
-
-impl Registers {
-    fn clear(&mut self) {
-        self.generation += 1;
-    }
-
-    #[inline]
-    fn get(&self, key: u32) -> Option<Register> {
-        self.entries.get(key as usize).filter(|entry| entry.0 == self.generation).map(|entry| entry.1)
-    }
-
-    #[inline]
-    fn set(&mut self, key: u32, register: Register) {
-        if self.entries.len() <= key as usize {
-            self.entries.resize((key as usize + 1).next_multiple_of(256), (0, 0));
-        }
-        self.entries[key as usize] = (self.generation, register);
     }
 }
 
@@ -79,8 +53,9 @@ impl Outdated {
 #[derive(Debug, Default)]
 pub(crate) struct Linearizer {
     ops: Vec<Op>,
-    by_node: Registers,
-    by_place: Registers,
+    by_node: NodeMap<Register>,
+    /// The last `Load` of each place. Never cleared: an entry counts only if `ops` bears it out.
+    by_place: Vec<Register>,
     outdated: Outdated,
     stack: Vec<NodeId>,
 }
@@ -89,7 +64,6 @@ impl Linearizer {
     pub fn linearize(&mut self, graph: &Graph, assignments: &[(Slot, NodeId)], mut inputs: Inputs) -> &[Op] {
         self.ops.clear();
         self.by_node.clear();
-        self.by_place.clear();
         self.outdated.users.clear();
         self.outdated.flags.clear();
         for &(slot, root) in assignments {
@@ -100,7 +74,7 @@ impl Linearizer {
             let value = self.value(graph, root, &mut inputs);
             let place = inputs.place(Place::Slot(slot)).unwrap_or(slot.0);
             self.push(Op::Store(place, value));
-            if let Some(load) = self.current(self.by_place.get(place)) {
+            if let Some(load) = self.loaded(place) {
                 self.outdated.mark(&self.ops, load);
             }
         }
@@ -126,14 +100,14 @@ impl Linearizer {
             Node::Output(call, _) => call,
             _ => id,
         };
-        if self.current(self.by_node.get(id.0)).is_none() {
+        if self.current(self.by_node.recall(id)).is_none() {
             self.stack.push(id);
         }
     }
 
     /// Lists `id`, the top of the stack, or else stacks the operands that it waits for.
     fn visit(&mut self, graph: &Graph, id: NodeId, inputs: &mut Inputs) {
-        if self.current(self.by_node.get(id.0)).is_some() {
+        if self.current(self.by_node.recall(id)).is_some() {
             self.stack.pop();
             return;
         }
@@ -165,12 +139,12 @@ impl Linearizer {
         if let Op::Call { outputs, .. } = op {
             self.ops.extend((1..outputs).map(Op::Output));
         }
-        self.by_node.set(id.0, register);
+        self.by_node.remember(id, register);
         self.stack.pop();
     }
 
     fn value(&mut self, graph: &Graph, id: NodeId, inputs: &mut Inputs) -> Register {
-        let listed = |id: NodeId| self.by_node.get(id.0).expect("operands are listed first");
+        let listed = |id: NodeId| self.by_node.recall(id).expect("operands are listed first");
         match (graph.node(id), &*inputs) {
             (Node::Constant(bits), _) => {
                 let place = inputs.place(Place::Constant(f64::from_bits(bits)));
@@ -184,10 +158,18 @@ impl Linearizer {
         }
     }
 
+    fn loaded(&self, place: u32) -> Option<Register> {
+        let last = self.by_place.get(place as usize).copied();
+        self.current(last.filter(|&register| self.ops.get(register as usize) == Some(&Op::Load(place))))
+    }
+
     fn load(&mut self, place: u32) -> Register {
-        self.current(self.by_place.get(place)).unwrap_or_else(|| {
+        self.loaded(place).unwrap_or_else(|| {
             let register = self.push(Op::Load(place));
-            self.by_place.set(place, register);
+            if self.by_place.len() <= place as usize {
+                self.by_place.resize(place as usize + 256, 0);
+            }
+            self.by_place[place as usize] = register;
             register
         })
     }
