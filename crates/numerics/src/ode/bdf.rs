@@ -17,6 +17,9 @@ const LEADING: [f64; MAX_ORDER + 1] = [0.0, 1.0, 1.5, 11.0 / 6.0, 25.0 / 12.0, 1
 const TARGET: f64 = 0.1;
 /// The error that Newton's method may leave, in tolerances.
 const NEWTON_TOLERANCE: f64 = 0.15;
+/// A relative change that is accepted with no sign of contraction, since it may be noise in the derivatives.
+const NEGLIGIBLE: f64 = 1e-10;
+const MOST_TRUSTED_SHRINKING: f64 = 1e3;
 const MOST_ITERATIONS: usize = 4;
 /// The factorization is redone when the shift is off by more than this ratio.
 const SHIFT_RATIO: f64 = 1.35;
@@ -290,7 +293,8 @@ impl Bdf {
     ) -> Attempt {
         // With an old shift, this damping is between what stiff and slow components need.
         let damping = 2.0 / (1.0 + shift / linear.shift);
-        let mut last_size = 0.0;
+        let negligible = (NEGLIGIBLE / state.settings.tolerance).min(0.1 * NEWTON_TOLERANCE);
+        let (mut last_size, mut last_residual) = (0.0, 0.0);
         for iteration in 0..MOST_ITERATIONS {
             if iteration == 0 {
                 weighted_sum(&mut self.correction, [damping, -damping], [&state.other_dx, &self.predicted_slope]);
@@ -301,24 +305,27 @@ impl Bdf {
                 return Attempt::Unusable;
             }
             let change = if iteration == 0 { &mut self.correction } else { &mut state.error };
+            let residual = norm(change, &self.weights) / shift;
             linear.solver.solve(change);
             std::mem::swap(&mut state.other_x, &mut self.iterate);
             combine(&mut state.other_x, &self.iterate, [1.0], [change]);
             let size = norm(change, &self.weights);
             if iteration > 0 {
                 add_scaled(&mut self.correction, 1.0, &state.error);
-                self.rate = (size / last_size).max(0.3 * self.rate);
+                self.rate = (size / last_size).max(0.1 * self.rate.min(1.0));
             }
-            let rate = self.rate.max((damping - 1.0).abs());
-            let remaining = if rate < 0.5 { size * rate / (1.0 - rate) } else { size };
-            let contracts = iteration == 0 || rate < 1.0 || size < 1e-3;
-            if remaining <= NEWTON_TOLERANCE && contracts {
+            // A small change proves nothing by itself: a Jacobian that is far too steep makes all changes small.
+            // Where it has shrunk the change very much, the residual itself must be seen to fall.
+            let is_doubtful =
+                residual > MOST_TRUSTED_SHRINKING * size.max(NEWTON_TOLERANCE) && residual > 0.5 * last_residual;
+            let rate = if is_doubtful { 1.0 } else { self.rate.max((damping - 1.0).abs()) };
+            if size <= negligible || size * rate <= NEWTON_TOLERANCE * (1.0 - rate) {
                 return Attempt::Converged(if iteration == 0 { size } else { norm(&self.correction, &self.weights) });
             }
             if !size.is_finite() || (iteration > 0 && size > 0.9 * last_size) {
                 break;
             }
-            last_size = size;
+            (last_size, last_residual) = (size, residual);
         }
         Attempt::Diverged
     }
@@ -337,6 +344,8 @@ impl Bdf {
         }
         (self.distances, self.last_order) = (coefficients.distances, k);
         self.jacobian_age += 1;
+        // Trust fades, so that the rate is measured again every few steps.
+        self.rate = 1.3 * self.rate + 0.02;
         std::mem::swap(&mut self.last_iterate, &mut self.iterate);
         state.accept(span.end, self.checks_ends);
         state.statistics.bdf_steps += 1;

@@ -20,6 +20,8 @@ const SUSPECT: f64 = 1.7;
 const STABILITY_EDGE: f64 = 3.0;
 /// The edge is this near for a mode with little damping. Accuracy also allows such steps, so they count for little.
 const RINGING_EDGE: f64 = 0.9;
+/// Beyond this the explicit method is unstable for every damped mode.
+const UNSTABLE: f64 = 3.5;
 const LEAST_PATIENCE: f64 = 10.0;
 /// The credit at the start of a stint, in steps, and what it gains for each explicit step before: a ringing that
 /// explicit steps have kept alive takes a while to damp.
@@ -108,7 +110,7 @@ impl Choice {
     #[inline]
     pub fn wants_stiffness(&self, steps: u64) -> bool {
         // The period is prime so as not to lock onto a cycle of events.
-        (self.is_alert && self.patience < 8.0 * LEAST_PATIENCE) || steps.is_multiple_of(5)
+        (self.is_alert && self.patience < 8.0 * LEAST_PATIENCE) || steps.is_multiple_of(5) || steps < 50
     }
 
     /// Notes an explicit step's `h·|λ|`, squared, and says whether to try a stiff method.
@@ -124,6 +126,22 @@ impl Choice {
         };
         self.suspicion = (self.suspicion + evidence).max(0.0);
         self.suspicion >= self.patience
+    }
+
+    /// Whether an explicit step's `h·|λ|`, squared, lies outside the stability region, so that it should be undone
+    /// at once. The error test lets such a step pass while it ruins states that are smaller than their tolerance.
+    #[inline]
+    pub fn is_unstable(&self, squared_stiffness: f64) -> bool {
+        squared_stiffness > UNSTABLE * UNSTABLE && self.patience == LEAST_PATIENCE
+    }
+
+    /// Checks [`Self::is_unstable`] against the Jacobian. After a false alarm it stays silent.
+    pub fn confirms_unstable(&mut self, h: f64, linear: &Linearization) -> bool {
+        let confirms = h * linear.radius > SUSPECT;
+        if !confirms {
+            self.patience *= 2.0;
+        }
+        confirms
     }
 
     /// Starts a stint of stiff steps.

@@ -16,7 +16,7 @@ use choice::{Choice, Stepper};
 use dense::Output;
 use exact::{Exact, Restarts};
 use explicit::Explicit;
-use linearization::Linearization;
+use linearization::{Linearization, Point};
 pub use problem::{Failure, Method, Ode, Settings, Statistics};
 use rosenbrock::Rosenbrock;
 use state::State;
@@ -123,11 +123,14 @@ impl Integrator {
             self.explicit.step(ode, state, limit)?;
             // A step that ends at the limit was not held back by stability.
             let is_watched = state.settings.method == Method::Auto && state.t < limit;
-            if is_watched
-                && self.choice.wants_stiffness(state.statistics.steps)
-                && self.choice.is_stiff(self.explicit.squared_stiffness(state))
-            {
-                self.leave_explicit();
+            if is_watched && self.choice.wants_stiffness(state.statistics.steps) {
+                let stiffness = self.explicit.squared_stiffness(state);
+                if self.choice.is_unstable(stiffness) && self.retract_if_unstable(ode) {
+                    self.leave_explicit();
+                    return self.advance(ode, limit);
+                } else if self.choice.is_stiff(stiffness) {
+                    self.leave_explicit();
+                }
             }
             return Ok(());
         }
@@ -181,6 +184,21 @@ impl Integrator {
             Failure::Unusable { .. } => Failure::Unusable { state: self.state.unusable_state(ode) },
             other => other,
         })
+    }
+
+    /// Undoes the last explicit step if the Jacobian at its start shows it to be unstable.
+    #[cold]
+    fn retract_if_unstable(&mut self, ode: &mut dyn Ode) -> bool {
+        let state = &mut self.state;
+        let linear = self.linear.get_or_insert_with(|| Box::new(Linearization::new(ode, &state.settings)));
+        let start = Point { t: state.other_t, x: &state.other_x, dx: &state.other_dx };
+        state.evaluated_at_end = false;
+        let is_unstable = linear.update(ode, start, &state.settings, &mut state.statistics)
+            && self.choice.confirms_unstable(state.t - state.other_t, linear);
+        if is_unstable {
+            state.retract();
+        }
+        is_unstable
     }
 
     #[cold]

@@ -7,7 +7,7 @@ use super::dense::Output;
 use super::linearization::{Linearization, Point};
 use super::state::{Controller, Span, State};
 use super::{Failure, Ode};
-use crate::vector::{add_scaled, all_finite, combine, scaled, weighted_sum, with_size};
+use crate::vector::{add_scaled, all_finite, combine, larger, scaled, weighted_sum, with_size};
 
 const GAMMA: f64 = 0.21193756319429014;
 /// The times of stages two to five; the rest are at the end.
@@ -172,6 +172,13 @@ impl Rosenbrock {
         stage!(7, k8, end, C8, ; k1 k2 k3 k4 k5 k6 k7);
         add_scaled(&mut state.other_x[..n], 1.0, k8);
         state.error[..n].copy_from_slice(&k8[..n]);
+        if h * linear.radius > 30.0 {
+            // In a stiff state the last two stages are Newton iterations. If the Jacobian has become far too steep
+            // they are small but alike, and Aitken's extrapolation tells how much is left.
+            for ((error, k7), k8) in state.error[..n].iter_mut().zip(&*k7).zip(&*k8) {
+                *error *= larger(k7.abs() / ((k7 - k8).abs() + 1e-3 * k7.abs()), 1.0);
+            }
+        }
         let error = state.squared_error(n);
         if error > 1.0 || error.is_nan() {
             return error;

@@ -101,6 +101,15 @@ impl State {
         self.statistics.steps += 1;
     }
 
+    /// Goes back to the start of the last step, whose derivative must be in `other_dx`.
+    pub fn retract(&mut self) {
+        std::mem::swap(&mut self.x, &mut self.other_x);
+        std::mem::swap(&mut self.dx, &mut self.other_dx);
+        self.t = self.other_t;
+        self.statistics.steps -= 1;
+        self.statistics.rejected_steps += 1;
+    }
+
     /// Scales `error` to tolerances, by the larger end of the tried step, and returns its mean square. That is NaN
     /// if the end is not finite.
     #[inline(always)]

@@ -33,6 +33,15 @@ fn a_fast_ringing_that_has_died_out_does_not_hold_the_step_back() {
     }
 }
 
+#[test]
+fn an_unstable_step_does_not_ruin_a_state_far_below_its_tolerance() {
+    let mut integrator = started(settings(Method::Auto, 2, 1e-6), 0.0, &[1.0, 1e-9]);
+    let mut ode = plain(|_, x, dx| dx.copy_from_slice(&[-1e-3 * x[0], 1e3 * (2e-9 - x[1])]));
+    while integrator.step(&mut ode, 100.0).unwrap() < 100.0 {
+        assert!((0.0..4e-9).contains(&integrator.states()[1]), "{:?}", integrator.states());
+    }
+}
+
 fn converter(gives_mode: bool) -> Converter {
     Converter { switch_on: false, diode_on: false, gives_mode }
 }
@@ -52,7 +61,7 @@ fn a_switched_linear_circuit_takes_exact_steps() {
         let statistics = integrator.statistics();
         assert!(distance(integrator.states(), reference.states()) < 1e-7);
         assert!(statistics.steps < 850 && statistics.steps - statistics.exact_steps < 40, "{statistics:?}");
-        assert_eq!(statistics.jacobians == 3, gives_mode);
+        assert_eq!(statistics.jacobians <= 4, gives_mode);
     }
 }
 

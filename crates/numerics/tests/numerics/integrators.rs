@@ -106,6 +106,19 @@ fn stiff_problems_meet_their_references_with_bounded_work() {
     }
 }
 
+/// While the mass sticks, the Jacobian is a million times steeper than after it breaks loose.
+#[test]
+fn a_steep_jacobian_does_not_hold_a_state_that_has_broken_loose() {
+    let mut ode = plain(|t, x, dx| dx.copy_from_slice(&[x[1], 2.0 * t.sin() - x[0] - (1e6 * x[1]).tanh()]));
+    let reference = solve(settings(Method::RungeKutta, 2, 1e-9), &mut ode, &[0.0, 0.0], 30.0);
+    for (method, tolerance, allowed) in
+        [(Method::Bdf, 1e-4, 0.1), (Method::Bdf, 1e-6, 1e-3), (Method::Rosenbrock, 1e-6, 1e-3)]
+    {
+        let integrator = solve(settings(method, 2, tolerance), &mut ode, &[0.0, 0.0], 30.0);
+        assert!(distance(integrator.states(), reference.states()) < allowed, "{method:?} {tolerance}");
+    }
+}
+
 #[test]
 fn a_large_rod_takes_few_evaluations() {
     let mut rod = Rod(2000);
