@@ -1,7 +1,8 @@
 //! Runs the routines of a program, and decides when each is compiled.
 //!
-//! The rule is that of ski rental: a routine is interpreted until that has cost as much as compiling it would. Costs
-//! are estimated from counts of operations and runs, so no clock is read on the way.
+//! The rule is that of ski rental: a routine is interpreted until that has cost a share of what compiling it would.
+//! Another thread then compiles it, while interpretation goes on. Costs are estimated from counts of operations and
+//! runs, so no clock is read on the way.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::mpsc::{Sender, channel};
@@ -18,16 +19,16 @@ use crate::plan::Plan;
 #[derive(Clone, Copy)]
 struct Cost(usize, usize);
 
-const INTERPRETING: Cost = Cost(10, 2);
-const PLANNING: Cost = Cost(50_000, 50);
-const COMPILING: Cost = Cost(50_000, 1000);
-/// A routine with more operations is planned and compiled on another thread.
-const SMALL_ROUTINE: usize = 300;
+const INTERPRETING: Cost = Cost(20, 3);
+const PLANNING: Cost = Cost(100_000, 80);
+const COMPILING: Cost = Cost(200_000, 1200);
+/// The compiling thread mostly has a core to itself, so its time counts this many times less.
+const DISCOUNT: usize = 4;
 
 impl Cost {
-    /// How many interpreted runs of `routine` take as long as this takes for `size` operations.
+    /// How many interpreted runs of `routine` are worth as much as this costs for `size` operations.
     fn in_runs(self, size: usize, routine: &Routine) -> i64 {
-        ((self.0 + self.1 * size) / (INTERPRETING.0 + INTERPRETING.1 * routine.ops().len())) as i64
+        ((self.0 + self.1 * size) / DISCOUNT / (INTERPRETING.0 + INTERPRETING.1 * routine.ops().len())) as i64
     }
 }
 
@@ -128,11 +129,9 @@ impl Executable {
                 }
             }
             Strategy::Tiered => {
-                if tier.countdown.fetch_sub(1, Ordering::Relaxed) == 1 {
-                    let small = shared.code.routine(id).ops().len() <= SMALL_ROUTINE;
-                    if small || self.queue().is_none_or(|queue| queue.send(id).is_err()) {
-                        shared.advance(id);
-                    }
+                let due = tier.countdown.fetch_sub(1, Ordering::Relaxed) == 1;
+                if due && self.queue().is_none_or(|queue| queue.send(id).is_err()) {
+                    shared.advance(id);
                 }
             }
         }

@@ -14,6 +14,8 @@ use crate::statement::{Address, Shape, Statement, Statements};
 const FUNCTION_SIZE: usize = 1500;
 /// A branch cannot be split between functions. A routine with a larger one than this stays interpreted.
 const MAX_STATEMENT_SIZE: usize = 50_000;
+/// The most values that a loop loads ahead of its first turn; more would not stay in registers.
+const MAX_INVARIANTS: usize = 10;
 /// Offsets in bytes must fit in 32 bits.
 const MAX_PLACES: usize = 1 << 27;
 
@@ -234,11 +236,14 @@ impl<'a> Placer<'a> {
                 accesses.push(access);
             }
         }
+        let mut invariants = Vec::new();
         for access in &mut accesses {
-            if let Access::Strided(load) = *access
-                && carried.contains(&load)
-            {
-                *access = Access::Carried(load);
+            match *access {
+                Access::Strided(load) if carried.contains(&load) => *access = Access::Carried(load),
+                Access::Invariant(word) if invariants.contains(&word) => {}
+                Access::Invariant(word) if invariants.len() < MAX_INVARIANTS => invariants.push(word),
+                Access::Invariant(word) => *access = Access::Strided(word),
+                _ => {}
             }
         }
         Block { accesses, shapes: list[..roll.period].iter().map(|s| s.shape).collect(), turns: roll.turns, lanes }

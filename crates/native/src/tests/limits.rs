@@ -15,6 +15,13 @@ fn ask(graph: &mut Graph, argument: NodeId) -> NodeId {
     graph.output(call, 0)
 }
 
+fn await_one_compiled(executable: &Executable) {
+    assert!((0..6000).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        executable.statistics().routines_compiled == 1
+    }));
+}
+
 #[test]
 fn a_long_elseif_chain_makes_one_call() {
     let mut graph = Graph::default();
@@ -98,7 +105,7 @@ fn an_endless_loop_is_compiled_on_the_way_and_fails() {
     let (code, id) = lower(&graph, &[(Slot(0), call)]);
     let executable = Executable::new(code, Strategy::Tiered);
     assert!(!executable.run(id, &mut [0.0], &mut NoHost));
-    assert_eq!(executable.statistics().routines_compiled, 1);
+    await_one_compiled(&executable);
 }
 
 #[test]
@@ -149,11 +156,7 @@ fn only_hot_routines_are_compiled_and_results_stay_the_same() {
                 scope.spawn(|| (0..5000).for_each(|_| assert_eq!(run(), expected)));
             }
         });
-        let compiled = (0..6000).any(|_| {
-            std::thread::sleep(Duration::from_millis(10));
-            executable.statistics().routines_compiled == 1
-        });
-        assert!(compiled);
+        await_one_compiled(&executable);
         assert_eq!(run(), expected);
     }
 }

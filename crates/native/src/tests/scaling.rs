@@ -96,3 +96,12 @@ fn a_sum_of_100_000_terms_is_a_small_loop() {
     assert_eq!(memory[0], expected);
     assert!(executable.statistics().machine_code_bytes < 500);
 }
+
+#[test]
+fn a_loop_loads_again_what_one_of_its_turns_overwrites() {
+    let mut graph = Graph::default();
+    let [fifth, total] = [5, 20].map(|slot| load(&mut graph, slot));
+    let (next, less) = (graph.add(fifth, total), graph.subtract(total, fifth));
+    let assignments: Assignments = (0..20).flat_map(|slot| [(Slot(slot), next), (Slot(20), less)]).collect();
+    assert_agree(&graph, &assignments, &[(0..21).map(f64::from).collect()]);
+}
