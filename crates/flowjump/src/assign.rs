@@ -1,0 +1,95 @@
+//! Sorts the values that a user sets into those that a compiled model can take, and those that need a translation.
+
+use flowjump_backend::system::Name;
+use flowjump_model::{FlatModel, Type, Variability};
+use indexmap::IndexMap;
+
+use crate::error::{Error, Result};
+use crate::names::{Found, Names, compact, is_numeric};
+use crate::settings::Value;
+
+/// Names with Modelica text, for the front end.
+pub(crate) type Overrides = Vec<(String, String)>;
+
+/// By name, so that the last value given for each holds.
+pub(crate) type Assignments<'a> = IndexMap<String, &'a Value>;
+
+pub(crate) fn assignments<'a>(set: impl IntoIterator<Item = &'a (String, Value)>) -> Result<Assignments<'a>> {
+    let checked = set.into_iter().map(|(name, value)| match is_finite(value) {
+        true => Ok((compact(name).into_owned(), value)),
+        false => Err(Error::usage(format!("the value for `{name}` must be finite, not {value}"))),
+    });
+    checked.collect()
+}
+
+fn is_finite(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.is_finite(),
+        Value::Array(elements) => elements.iter().all(is_finite),
+        Value::Boolean(_) | Value::Expression(_) => true,
+    }
+}
+
+/// The variable whose value, or with `true` whose start value, `name` stands for.
+fn target<'a>(names: &Names<'a>, name: &str) -> Option<(Found<'a>, bool)> {
+    let start = || Some((names.find(name.strip_suffix(".start")?)?, true));
+    names.find(name).map(|found| (found, false)).or_else(start)
+}
+
+/// The numbers to give a compiled model, or `None` if only the front end can apply the value, or say why not.
+pub(crate) fn tuned(names: &Names<'_>, name: &str, value: &Value) -> Option<Vec<(Name, f64)>> {
+    let (Found { id, variable, elements, shape }, is_start) = target(names, name)?;
+    let can_be_tuned = match variable.variability {
+        Variability::Constant => false,
+        Variability::Parameter => !is_start && !variable.structural && variable.attributes.fixed.is_none(),
+        Variability::Discrete | Variability::Continuous => is_start,
+    };
+    if !can_be_tuned || variable.is_final || variable.protected || !is_numeric(variable) {
+        return None;
+    }
+    let mut numbers = Vec::with_capacity(elements.len());
+    collect(names.model, variable.ty, shape, value, &mut numbers)?;
+    let name = |element| if is_start { Name::Start(id, element) } else { Name::Element(id, element) };
+    Some(elements.map(name).zip(numbers).collect())
+}
+
+/// Fails unless the value has this type and shape.
+fn collect(model: &FlatModel, ty: Type, shape: &[usize], value: &Value, numbers: &mut Vec<f64>) -> Option<()> {
+    match (value, shape, ty) {
+        (Value::Array(elements), [size, inner @ ..], _) if elements.len() == *size => {
+            return elements.iter().try_for_each(|element| collect(model, ty, inner, element, numbers));
+        }
+        (&Value::Boolean(boolean), [], Type::Boolean) => numbers.push(boolean.into()),
+        (&Value::Number(number), [], _) if is_of_type(model, number, ty) => numbers.push(number),
+        _ => return None,
+    }
+    Some(())
+}
+
+fn is_of_type(model: &FlatModel, number: f64, ty: Type) -> bool {
+    let is_whole = number.fract() == 0.0;
+    match ty {
+        Type::Real => true,
+        Type::Integer => is_whole,
+        Type::Boolean => number == 0.0 || number == 1.0,
+        Type::Enumeration(id) => {
+            is_whole && (1.0..=model.enumerations[id.index()].literals.len() as f64).contains(&number)
+        }
+        _ => false,
+    }
+}
+
+/// The value as Modelica text. Numbers stand for Booleans and enumerations as they do in results.
+pub(crate) fn text(names: &Names<'_>, name: &str, value: &Value) -> String {
+    match (value, target(names, name).map(|(found, _)| found.variable.ty)) {
+        (&Value::Number(number), Some(ty)) if is_of_type(names.model, number, ty) => match ty {
+            Type::Boolean => (number != 0.0).to_string(),
+            Type::Enumeration(id) => {
+                let enumeration = &names.model.enumerations[id.index()];
+                format!("{}.{}", enumeration.name, enumeration.literals[number as usize - 1])
+            }
+            _ => value.to_string(),
+        },
+        _ => value.to_string(),
+    }
+}

@@ -1,0 +1,154 @@
+//! Errors and warnings, with the source text that they point at.
+
+use std::fmt;
+use std::io;
+use std::path::Path;
+
+use flowjump_syntax::{Diagnostic, Severity, Sources, Style};
+
+use crate::Results;
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// Why a model could not be loaded or simulated. It displays as the command line prints it, source lines included.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    diagnostic: Diagnostic,
+    sources: Sources,
+    partial: Option<Results>,
+}
+
+/// The sorts of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The model or an input file is wrong.
+    Model,
+    /// A setting is wrong.
+    Usage,
+    /// The simulation failed: an assertion, the solver, or events without end.
+    Simulation,
+    /// The model is valid Modelica that flowjump cannot run.
+    Unsupported,
+    /// A file cannot be written.
+    Output,
+    /// The run was asked to stop.
+    Interrupted,
+}
+
+impl Error {
+    /// A diagnostic that says it is about unsupported Modelica overrules `kind`.
+    pub(crate) fn located(kind: ErrorKind, diagnostic: Diagnostic, sources: &Sources) -> Self {
+        let kind = if diagnostic.severity == Severity::Unsupported { ErrorKind::Unsupported } else { kind };
+        Self(Box::new(Details { kind, diagnostic, sources: sources.clone(), partial: None }))
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self::located(kind, *Diagnostic::error(message), &Sources::default())
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
+    pub(crate) fn unwritable(path: &Path, cause: &io::Error) -> Self {
+        Self::new(ErrorKind::Output, format!("cannot write {}: {cause}", path.display()))
+    }
+
+    pub(crate) fn hint(mut self, text: impl Into<String>) -> Self {
+        self.0.diagnostic.hints.push(text.into());
+        self
+    }
+
+    pub(crate) fn note(mut self, text: impl Into<String>) -> Self {
+        self.0.diagnostic.notes.push(text.into());
+        self
+    }
+
+    pub(crate) fn with_partial(mut self, results: Results) -> Self {
+        self.0.partial = Some(results);
+        self
+    }
+
+    pub(crate) fn render(&self, style: Style) -> String {
+        self.0.diagnostic.render(&self.0.sources, style)
+    }
+
+    /// What sort of error it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The first line, without source text, notes or hints.
+    pub fn message(&self) -> &str {
+        &self.0.diagnostic.message
+    }
+
+    /// What a run recorded before it failed.
+    pub fn partial(&self) -> Option<&Results> {
+        self.0.partial.as_ref()
+    }
+}
+
+impl From<flowjump_driver::Error> for Error {
+    fn from(error: flowjump_driver::Error) -> Self {
+        use flowjump_driver::ErrorKind as Driver;
+        let kind = match error.kind() {
+            Driver::Input | Driver::Setup => ErrorKind::Model,
+            Driver::Output => ErrorKind::Output,
+            _ => ErrorKind::Simulation,
+        };
+        Self::new(kind, error.to_string())
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.render(Style::Plain))
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Something suspect that did not stop the work. It displays with its source lines.
+#[derive(Clone)]
+pub struct Warning {
+    diagnostic: Diagnostic,
+    sources: Sources,
+}
+
+impl Warning {
+    pub(crate) fn all(diagnostics: impl IntoIterator<Item = Diagnostic>, sources: &Sources) -> Vec<Self> {
+        diagnostics.into_iter().map(|diagnostic| Self { diagnostic, sources: sources.clone() }).collect()
+    }
+
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { diagnostic: *Diagnostic::warning(message), sources: Sources::default() }
+    }
+
+    pub(crate) fn render(&self, style: Style) -> String {
+        self.diagnostic.render(&self.sources, style)
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.render(Style::Plain))
+    }
+}
+
+impl fmt::Debug for Warning {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}

@@ -1,0 +1,139 @@
+//! Chooses the columns of a result.
+
+use std::sync::Arc;
+
+use flowjump_model::{FlatModel, Variability, Variable, VariableId};
+use rustc_hash::FxHashSet;
+
+use crate::error::{Error, Result};
+use crate::names::{Names, compact, element_name, elements, fits, is_numeric};
+
+/// One recorded variable.
+#[derive(Clone, Debug)]
+pub struct Column {
+    name: String,
+    unit: Option<Arc<str>>,
+    description: Arc<str>,
+    pub(crate) variability: Variability,
+    pub(crate) pick: Pick,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Pick {
+    pub variable: VariableId,
+    pub element: u32,
+    pub derivative: bool,
+}
+
+impl Column {
+    fn new(model: &FlatModel, pick: Pick) -> Self {
+        let variable = &model.variables[pick.variable.index()];
+        let (mut name, mut unit) = (element_name(variable, pick.element), variable.attributes.unit.clone());
+        unit.take_if(|unit| unit.is_empty());
+        let mut description = variable.description.clone();
+        if pick.derivative {
+            name = format!("der({name})");
+            unit = unit.map(|unit| if unit.contains('/') { format!("({unit})/s") } else { format!("{unit}/s") }.into());
+            if !description.is_empty() {
+                description = format!("Derivative of: {description}").into();
+            }
+        }
+        Self { name, unit, description, variability: variable.variability, pick }
+    }
+
+    /// Such as `pipe.T[2]` or `der(x)`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The variable's `unit` attribute.
+    pub fn unit(&self) -> Option<&str> {
+        self.unit.as_deref()
+    }
+
+    /// The variable's description, which may be empty.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    pub(crate) fn is_constant(&self) -> bool {
+        self.variability <= Variability::Parameter
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Selection {
+    /// The public variables that can change.
+    Changing,
+    /// Those and the public parameters.
+    Public,
+    Named(Vec<String>),
+}
+
+impl Selection {
+    pub fn of(requests: &[String]) -> Self {
+        if requests.is_empty() { Self::Changing } else { Self::Named(requests.to_vec()) }
+    }
+
+    /// In the order of the requests, then of the declarations. No column comes twice.
+    pub fn columns(&self, model: &FlatModel) -> Result<Vec<Column>> {
+        let public = |least: Variability| {
+            let shown = numeric(model).filter(|(_, variable)| !variable.protected && variable.variability >= least);
+            shown.flat_map(|(id, variable)| picks(id, elements(variable), false)).collect()
+        };
+        let picks: Vec<Pick> = match self {
+            Self::Changing => public(Variability::Discrete),
+            Self::Public => public(Variability::Parameter),
+            Self::Named(requests) => {
+                let (names, mut seen, mut all) = (Names::new(model), FxHashSet::default(), Vec::new());
+                for request in requests {
+                    all.extend(requested(&names, &compact(request))?.into_iter().filter(|&pick| seen.insert(pick)));
+                }
+                all
+            }
+        };
+        Ok(picks.into_iter().map(|pick| Column::new(model, pick)).collect())
+    }
+}
+
+fn numeric(model: &FlatModel) -> impl Iterator<Item = (VariableId, &Variable)> {
+    let all = model.variables.iter().enumerate();
+    all.filter(|(_, variable)| is_numeric(variable)).map(|(index, variable)| (VariableId::new(index), variable))
+}
+
+fn picks(variable: VariableId, elements: impl Iterator<Item = u32>, derivative: bool) -> impl Iterator<Item = Pick> {
+    elements.map(move |element| Pick { variable, element, derivative })
+}
+
+fn requested(names: &Names<'_>, request: &str) -> Result<Vec<Pick>> {
+    let inside = request.strip_prefix("der(").and_then(|rest| rest.strip_suffix(')'));
+    let (name, derivative) = (inside.unwrap_or(request), inside.is_some());
+    if let Some(found) = names.find(name) {
+        if !is_numeric(found.variable) {
+            return Err(Error::usage(format!("`{name}` is no number, so a result cannot hold it")));
+        }
+        if derivative && found.variable.variability != Variability::Continuous {
+            return Err(Error::usage(format!("`{name}` has no derivative, because it is not continuous")));
+        }
+        return Ok(picks(found.id, found.elements, derivative).collect());
+    }
+    // Every result has the time already.
+    if request == "time" {
+        return Ok(Vec::new());
+    }
+    if !name.contains('*') {
+        let error = Error::usage(format!("`{}` has no variable `{name}`", names.model.name));
+        return Err(names.hint(name).into_iter().fold(error, Error::hint));
+    }
+    let candidates = numeric(names.model);
+    let candidates = candidates.filter(|(_, variable)| !derivative || variable.variability == Variability::Continuous);
+    let fitting = candidates.flat_map(|(id, variable)| {
+        let whole = fits(name, &variable.name);
+        let fitting = elements(variable).filter(move |&element| whole || fits(name, &element_name(variable, element)));
+        picks(id, fitting, derivative)
+    });
+    Some(fitting.collect::<Vec<_>>()).filter(|fitting| !fitting.is_empty()).ok_or_else(|| {
+        Error::usage(format!("no variable of `{}` fits the pattern `{request}`", names.model.name))
+            .hint("`*` stands for any text, and nothing else is special")
+    })
+}
