@@ -2,9 +2,10 @@
 
 use rand_pcg::Pcg64Mcg;
 
+use crate::BoxError;
 use crate::agenda::{Agenda, Ticket};
 use crate::clock::Clock;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::event::{Key, When};
 use crate::log::EventId;
 use crate::participant::{Participant, Variable};
@@ -168,6 +169,16 @@ impl Context<'_> {
             self.state.fail(Error::from_model(error));
             f64::NAN
         })
+    }
+
+    /// Fails the run once the present handler or hook returns, without asking the error handlers. A hook has no other
+    /// way to fail; a handler can return an `Err`.
+    pub fn fail(&mut self, cause: impl Into<BoxError>) {
+        self.state.fail(Error::caused(
+            ErrorKind::Handler,
+            format!("an extension failed at time {}", self.time()),
+            cause,
+        ));
     }
 
     /// The bus for system events.
