@@ -1,0 +1,268 @@
+//! What generated code leaves to the host: tables, strings, failing assertions and calls of the evaluator.
+
+use std::sync::Arc;
+
+use flowjump_code::HostId;
+use flowjump_externals::{Host, ScalarFunction};
+use flowjump_model::execute::{TextOperation, format_shape};
+use flowjump_model::{
+    Builtin, EnumId, Environment, Evaluator, FlatModel, Function, FunctionId, Value, VariableId, assertion_failure,
+    external_failure,
+};
+use flowjump_syntax::{Diagnostic, Result, Span};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::template::{Operand, Template};
+
+/// The most bytes that the distinct strings of one run may take.
+const MAX_STRING_BYTES: usize = 1 << 29;
+/// What a string takes besides its text.
+const STRING_OVERHEAD: usize = 64;
+
+#[derive(Clone, Debug)]
+pub(crate) enum HostFunction {
+    Scalar(ScalarFunction),
+    /// The position in `System::delays`. The simulator answers it.
+    Delay(usize),
+    /// Takes the handle of the message, and whether that is an error.
+    Fail,
+    /// Whether this function has been called before in the run.
+    Repeated,
+    Text(TextOperation, Vec<Template>),
+    Evaluate(Evaluation),
+}
+
+/// A call of the evaluator. Its first output is zero.
+#[derive(Clone, Debug)]
+pub(crate) struct Evaluation {
+    pub function: FunctionId,
+    pub inputs: Vec<Template>,
+    pub outputs: Vec<Template>,
+    /// The arguments end with the instant, and a call with the arguments of the last one is not made again.
+    pub once: bool,
+}
+
+/// Strings by handle. Equal strings have one handle, and that of the empty string is zero.
+#[derive(Clone, Debug)]
+pub(crate) struct Strings {
+    texts: IndexSet<Arc<str>, FxBuildHasher>,
+    bytes: usize,
+}
+
+impl Default for Strings {
+    fn default() -> Self {
+        Self { texts: [Arc::from("")].into_iter().collect(), bytes: 0 }
+    }
+}
+
+impl Strings {
+    pub fn handle(&mut self, text: &Arc<str>) -> f64 {
+        let (position, is_new) = self.texts.insert_full(text.clone());
+        self.bytes += if is_new { text.len() + STRING_OVERHEAD } else { 0 };
+        position as f64
+    }
+
+    pub fn text(&self, handle: f64) -> &Arc<str> {
+        self.texts.get_index(handle as usize).unwrap_or(&self.texts[0])
+    }
+}
+
+/// The host functions of a program, shared by its runs.
+pub struct HostTable {
+    pub(crate) model: Arc<FlatModel>,
+    pub(crate) functions: Vec<(HostFunction, Span)>,
+    pub(crate) strings: Strings,
+    /// The variables whose values are known at translation time.
+    pub(crate) constants: Vec<Option<Value>>,
+    /// Holds the external objects that were made at translation time.
+    pub(crate) externals: Host,
+}
+
+impl HostTable {
+    /// The position in `System::delays` of the delay that this function looks up.
+    pub fn delay_of(&self, id: HostId) -> Option<usize> {
+        if let HostFunction::Delay(position) = self.functions[id.index()].0 { Some(position) } else { None }
+    }
+
+    /// Where the call was written.
+    pub fn span_of(&self, id: HostId) -> Span {
+        self.functions[id.index()].1
+    }
+}
+
+/// The host of one run.
+#[derive(Clone)]
+pub struct HostState {
+    table: Arc<HostTable>,
+    run: Run,
+}
+
+#[derive(Clone)]
+struct Run {
+    externals: Host,
+    strings: Strings,
+    /// The arguments and outputs of the last call of each function that must not be repeated.
+    last_calls: FxHashMap<HostId, (Vec<f64>, Vec<f64>)>,
+    error: Option<Box<Diagnostic>>,
+    warnings: Vec<Diagnostic>,
+    warned: FxHashSet<Span>,
+}
+
+impl HostState {
+    pub fn new(table: Arc<HostTable>) -> Self {
+        let run = Run {
+            externals: table.externals.clone(),
+            strings: table.strings.clone(),
+            last_calls: FxHashMap::default(),
+            error: None,
+            warnings: Vec::new(),
+            warned: FxHashSet::default(),
+        };
+        Self { table, run }
+    }
+
+    /// Why the last failed call failed.
+    pub fn take_error(&mut self) -> Option<Box<Diagnostic>> {
+        self.run.error.take()
+    }
+
+    pub fn string(&self, handle: f64) -> &str {
+        self.run.strings.text(handle)
+    }
+
+    /// Each assertion warns once in a run.
+    pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.run.warnings)
+    }
+}
+
+impl flowjump_code::Host for HostState {
+    #[inline]
+    fn call(&mut self, id: HostId, arguments: &[f64], outputs: &mut [f64]) -> bool {
+        let result = match &self.table.functions[id.index()] {
+            (HostFunction::Scalar(function), span) => function(&mut self.run.externals, arguments)
+                .map(|value| outputs[0] = value)
+                .map_err(|message| external_failure(message, *span)),
+            _ => self.run.call(&self.table, id, arguments, outputs),
+        };
+        result.map_err(|error| self.run.error = Some(error)).is_ok()
+    }
+}
+
+impl Run {
+    fn call(&mut self, table: &HostTable, id: HostId, arguments: &[f64], outputs: &mut [f64]) -> Result<()> {
+        let (function, span) = &table.functions[id.index()];
+        match function {
+            HostFunction::Fail => {
+                let failure = assertion_failure(self.strings.text(arguments[0]), arguments[1] != 0.0, *span);
+                if arguments[1] != 0.0 {
+                    return Err(failure);
+                }
+                self.warn(*failure);
+            }
+            HostFunction::Repeated => outputs[0] = f64::from(self.last_calls.insert(id, Default::default()).is_some()),
+            HostFunction::Text(operation, inputs) => {
+                let inputs: Vec<_> = inputs.iter().map(|input| self.read(input, arguments)).collect();
+                let literals = match operation {
+                    TextOperation::Convert(Builtin::EnumerationToString(id)) => {
+                        &table.model.enumerations[id.index()].literals[..]
+                    }
+                    _ => &[],
+                };
+                self.write(&operation.apply(&inputs, literals, *span)?, &mut outputs.iter_mut());
+            }
+            HostFunction::Evaluate(evaluation) => match self.last_calls.get(&id) {
+                Some((before, results)) if before == arguments => outputs.copy_from_slice(results),
+                _ => {
+                    self.evaluate(table, evaluation, arguments, outputs, *span)?;
+                    if evaluation.once {
+                        self.last_calls.insert(id, (arguments.to_vec(), outputs.to_vec()));
+                    }
+                }
+            },
+            HostFunction::Scalar(_) | HostFunction::Delay(_) => {
+                return Err(Diagnostic::unsupported("this operator has no value here").at(*span, "used here"));
+            }
+        }
+        if self.strings.bytes > MAX_STRING_BYTES {
+            let message = format!("the strings of this run take more than {} MiB", MAX_STRING_BYTES >> 20);
+            return Err(Diagnostic::error(message).at(*span, "the last one is made here"));
+        }
+        Ok(())
+    }
+
+    fn evaluate(
+        &mut self,
+        table: &HostTable,
+        evaluation: &Evaluation,
+        arguments: &[f64],
+        outputs: &mut [f64],
+        span: Span,
+    ) -> Result<()> {
+        let inputs = evaluation.inputs.iter().map(|input| Some(self.read(input, arguments))).collect();
+        let results = Evaluator::new(&mut Surroundings { table, run: self }).call(evaluation.function, inputs, span)?;
+        let mut places = outputs.iter_mut().skip(1);
+        for (result, expected) in results.iter().zip(&evaluation.outputs) {
+            if !result.is_shaped_like(expected) {
+                let (found, expected) = (format_shape(result.shape()), format_shape(expected.shape()));
+                let message = format!("this call gives a result of size {found}, where {expected} was expected");
+                return Err(Diagnostic::error(message).at(span, "called here"));
+            }
+            self.write(result, &mut places);
+        }
+        Ok(())
+    }
+
+    fn read(&self, template: &Template, arguments: &[f64]) -> Value {
+        let values = template.map(|operand| match operand {
+            Operand::Known(bits) => f64::from_bits(bits),
+            Operand::At(position) => arguments[position as usize],
+        });
+        values.map_leaves(&mut |leaf| match leaf {
+            Value::Handle(handle) => Value::Text(self.strings.text(*handle).clone()),
+            other => other.clone(),
+        })
+    }
+
+    fn write<'a>(&mut self, value: &Value, places: &mut impl Iterator<Item = &'a mut f64>) {
+        value.for_each_leaf(&mut |leaf| {
+            if let Some(place) = places.next() {
+                *place = leaf.text().map(|text| self.strings.handle(text)).or(leaf.number()).unwrap_or_default();
+            }
+        });
+    }
+
+    fn warn(&mut self, warning: Diagnostic) {
+        if self.warned.insert(warning.labels.first().map_or(Span::NONE, |label| label.span)) {
+            self.warnings.push(warning);
+        }
+    }
+}
+
+struct Surroundings<'a> {
+    table: &'a HostTable,
+    run: &'a mut Run,
+}
+
+impl Environment for Surroundings<'_> {
+    fn variable(&mut self, id: VariableId, span: Span) -> Result<Value> {
+        self.table.constants[id.index()].clone().ok_or_else(|| flowjump_model::execute::unknown(span))
+    }
+
+    fn function(&mut self, id: FunctionId) -> Result<Arc<Function>> {
+        Ok(self.table.model.functions[id.index()].clone())
+    }
+
+    fn literals(&mut self, id: EnumId) -> &[Arc<str>] {
+        &self.table.model.enumerations[id.index()].literals
+    }
+
+    fn externals(&mut self) -> &mut Host {
+        &mut self.run.externals
+    }
+
+    fn warn(&mut self, warning: Diagnostic) {
+        self.run.warn(warning);
+    }
+}
