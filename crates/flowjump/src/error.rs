@@ -4,6 +4,7 @@ use std::fmt;
 use std::io;
 use std::path::Path;
 
+use flowjump_driver::FinishReason;
 use flowjump_syntax::{Diagnostic, Severity, Sources, Style};
 
 use crate::Results;
@@ -55,6 +56,10 @@ impl Error {
         Self::new(ErrorKind::Usage, message)
     }
 
+    pub(crate) fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "the run was interrupted")
+    }
+
     pub(crate) fn unwritable(path: &Path, cause: &io::Error) -> Self {
         Self::new(ErrorKind::Output, format!("cannot write {}: {cause}", path.display()))
     }
@@ -72,6 +77,14 @@ impl Error {
     pub(crate) fn with_partial(mut self, results: Results) -> Self {
         self.0.partial = Some(results);
         self
+    }
+
+    /// How a run that gave this error ended.
+    pub(crate) fn reason(&self) -> FinishReason {
+        match self.kind() {
+            ErrorKind::Interrupted => FinishReason::Interrupted,
+            _ => FinishReason::Failed(self.message().to_owned()),
+        }
     }
 
     pub(crate) fn render(&self, style: Style) -> String {

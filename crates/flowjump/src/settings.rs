@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use flowjump_model::Experiment;
 
@@ -35,6 +37,8 @@ pub struct Settings {
     pub inputs: Vec<(String, Vec<(f64, f64)>)>,
     /// Whether [`Results`](crate::Results) keep the event log.
     pub events: bool,
+    /// Setting this flag, from any thread, ends the run with [`ErrorKind::Interrupted`].
+    pub interrupt: Option<Arc<AtomicBool>>,
 }
 
 impl Settings {

@@ -13,8 +13,10 @@ use std::sync::mpsc::{SyncSender, TrySendError, sync_channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use flowjump_runtime::Recorder;
+
+use crate::Column;
 use crate::error::{Error, Result};
-use crate::{Column, Recorder};
 
 const BATCH_NUMBERS: usize = 1 << 13;
 const WAITING_BATCHES: usize = 8;

@@ -1,0 +1,137 @@
+//! Says where a model comes from, and loads it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use flowjump_externals::{Host, HostConfig, Printer};
+use flowjump_frontend::Library;
+use flowjump_syntax::Diagnostic;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::{Model, Value};
+
+const LISTED_CANDIDATES: usize = 12;
+
+/// Loads a [`Model`] from files, package folders, text and libraries.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Loader {
+    sources: Vec<PathBuf>,
+    texts: Vec<(PathBuf, String)>,
+    libraries: Vec<PathBuf>,
+    model: Option<String>,
+    set: Vec<(String, Value)>,
+    allow_system: bool,
+    printer: Option<Printer>,
+}
+
+impl Loader {
+    /// With no sources yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a `.mo` file or a package folder.
+    pub fn source(mut self, path: impl Into<PathBuf>) -> Self {
+        self.sources.push(path.into());
+        self
+    }
+
+    /// Adds Modelica text, which messages call `path`.
+    pub fn text(mut self, path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
+        self.texts.push((path.into(), text.into()));
+        self
+    }
+
+    /// Adds a folder that holds libraries. After these come `MODELICAPATH`, `~/.flowjump/libraries` and
+    /// `~/.openmodelica/libraries`.
+    pub fn library(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.libraries.push(folder.into());
+        self
+    }
+
+    /// Names the model. That is needless if the sources hold one candidate.
+    pub fn model(self, name: impl Into<String>) -> Self {
+        Self { model: Some(name.into()), ..self }
+    }
+
+    /// Sets a parameter or a start value for all runs, as a modifier would.
+    pub fn set(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.set.push((name.into(), value.into()));
+        self
+    }
+
+    /// Lets the model run commands, and change files outside the working folder.
+    pub fn allow_system(self, allow_system: bool) -> Self {
+        Self { allow_system, ..self }
+    }
+
+    /// Receives each line that the model prints. Without this they are dropped.
+    pub fn on_print(self, print: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { printer: Some(Arc::new(print)), ..self }
+    }
+
+    /// Reads and checks the model. It is compiled when it is first simulated.
+    pub fn load(&self) -> Result<Model> {
+        let library = self.open()?;
+        let name = self.model.clone().map_or_else(|| only_candidate(&library), Ok)?;
+        let (allow_system, printer) = (self.allow_system, self.printer.clone());
+        let host = Host::new(HostConfig { libraries: Vec::new(), library_path: self.folders(), allow_system, printer });
+        Model::new(library, name, &self.set, host)
+    }
+
+    pub(crate) fn open(&self) -> Result<Library> {
+        if let Some(folder) = self.libraries.iter().find(|folder| !folder.is_dir()) {
+            let message = format!("there is no folder {} to find libraries in", folder.display());
+            return Err(Error::new(ErrorKind::Model, message));
+        }
+        let mut library = Library::new(self.folders());
+        let mut add = || {
+            self.sources.iter().try_for_each(|path| library.add_source(path))?;
+            self.texts.iter().try_for_each(|(path, text)| library.add_text(path, text.clone()))
+        };
+        add().map_err(|diagnostic| wrong(*diagnostic, &library))?;
+        Ok(library)
+    }
+
+    fn folders(&self) -> Vec<PathBuf> {
+        let path = std::env::var_os("MODELICAPATH").unwrap_or_default();
+        let listed = std::env::split_paths(&path).filter(|folder| folder != Path::new(""));
+        // A library's own folder is often named in place of the one that holds it.
+        let named = self.libraries.iter().cloned().chain(listed);
+        let named = named.map(|folder| if folder.join("package.mo").exists() { folder.join("..") } else { folder });
+        named.chain(install_folder()).chain(openmodelica_folder()).collect()
+    }
+}
+
+pub(crate) fn install_folder() -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(".flowjump").join("libraries"))
+}
+
+fn openmodelica_folder() -> Option<PathBuf> {
+    let home = if cfg!(windows) { std::env::var_os("APPDATA").map(PathBuf::from) } else { std::env::home_dir() };
+    Some(home?.join(".openmodelica").join("libraries"))
+}
+
+pub(crate) fn wrong(diagnostic: Diagnostic, library: &Library) -> Error {
+    Error::located(ErrorKind::Model, diagnostic, &library.sources())
+}
+
+/// The one model in the sources or, of several, the one with an `experiment` annotation.
+fn only_candidate(library: &Library) -> Result<String> {
+    let mut candidates = library.classes(None).map_err(|diagnostic| wrong(*diagnostic, library))?;
+    candidates.retain(|class| class.can_be_simulated);
+    if candidates.iter().any(|class| class.has_experiment) {
+        candidates.retain(|class| class.has_experiment);
+    }
+    match candidates.as_slice() {
+        [only] => Ok(only.name.clone()),
+        [] => Err(Error::new(ErrorKind::Model, "the sources hold no model to simulate")),
+        several => {
+            let names: Vec<&str> = several.iter().take(LISTED_CANDIDATES).map(|class| class.name.as_str()).collect();
+            let more = if several.len() > names.len() { ", …" } else { "" };
+            Err(Error::usage(format!("the sources hold {} models; name one with --model", several.len()))
+                .note(format!("they are {}{more}", names.join(", "))))
+        }
+    }
+}

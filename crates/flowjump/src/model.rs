@@ -1,0 +1,229 @@
+//! A loaded model, and the translations and compilations that its runs share.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use flowjump_backend::system::Name;
+use flowjump_backend::{Options, Output, Tunable};
+use flowjump_driver::{Builder, FinishReason};
+use flowjump_externals::Host;
+use flowjump_frontend::Library;
+use flowjump_model::FlatModel;
+use flowjump_runtime::Compiled;
+use flowjump_syntax::Sources;
+use rustc_hash::FxHashSet;
+
+use crate::assign::{self, Assignments, Overrides};
+use crate::cache::Cache;
+use crate::error::{Error, ErrorKind, Result, Warning};
+use crate::names::Names;
+use crate::run::{Run, alone};
+use crate::select::Selection;
+use crate::settings::Grid;
+use crate::{Column, Loader, Results, Settings, Value, Variable};
+
+/// A model that can be simulated any number of times, from any thread.
+///
+/// It is compiled once for each choice of variables to record and names to set. A new value costs no compilation,
+/// unless it changes the model's structure, as an array's size does.
+#[derive(Clone)]
+pub struct Model(Arc<Shared>);
+
+struct Shared {
+    translator: Translator,
+    /// Those of the loader.
+    overrides: Overrides,
+    loaded: Arc<Translation>,
+    others: Cache<Overrides, Result<Arc<Translation>>>,
+}
+
+struct Translator {
+    library: Mutex<Library>,
+    name: String,
+    host: Host,
+}
+
+/// The flat model for one choice of structural parameters.
+pub(crate) struct Translation {
+    pub flat: Arc<FlatModel>,
+    pub sources: Sources,
+    pub warnings: Vec<Warning>,
+    pub took: Duration,
+    host: Host,
+    programs: Cache<Recipe, Result<Arc<Program>>>,
+}
+
+/// All that a compilation depends on, besides the flat model.
+#[derive(Clone, PartialEq)]
+struct Recipe {
+    tunable: Vec<Name>,
+    plan: Plan,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Plan {
+    pub selection: Selection,
+    /// Extensions may read any variable and set inputs.
+    pub is_joined: bool,
+    /// An event log is kept.
+    pub is_logged: bool,
+}
+
+pub(crate) struct Program {
+    pub compiled: Compiled,
+    pub columns: Arc<[Column]>,
+    pub warnings: Vec<Warning>,
+    pub took: Duration,
+}
+
+impl Plan {
+    pub fn of(settings: &Settings) -> Self {
+        let selection = Selection::of(&settings.variables);
+        Self { selection, is_joined: !settings.inputs.is_empty(), is_logged: settings.events }
+    }
+}
+
+impl Model {
+    /// Loads the one model in a `.mo` file or a package folder. A [`Loader`] has more options.
+    pub fn load(path: impl Into<PathBuf>) -> Result<Self> {
+        Loader::new().source(path).load()
+    }
+
+    pub(crate) fn new(library: Library, name: String, set: &[(String, Value)], host: Host) -> Result<Self> {
+        let translator = Translator { library: Mutex::new(library), name, host };
+        let overrides: Overrides =
+            assign::assignments(set)?.into_iter().map(|(name, value)| (name, value.to_string())).collect();
+        let loaded = translator.translate(&overrides)?;
+        Ok(Self(Arc::new(Shared { translator, overrides, loaded, others: Cache::default() })))
+    }
+
+    /// The class's full name.
+    pub fn name(&self) -> &str {
+        &self.0.translator.name
+    }
+
+    /// Its variables, parameters and constants, protected ones included.
+    pub fn variables(&self) -> Vec<Variable> {
+        let flat = &self.0.loaded.flat;
+        flat.variables.iter().map(|variable| Variable::new(flat, variable)).collect()
+    }
+
+    /// What was suspect while loading.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.0.loaded.warnings
+    }
+
+    /// Runs the model. The error of a failed run holds [what was recorded](Error::partial).
+    pub fn simulate(&self, settings: &Settings) -> Result<Results> {
+        self.prepare(settings, &[], Plan::of(settings))?.collect(alone)
+    }
+
+    /// Runs the model on one clock with [driver](flowjump_driver) extensions. `join` gets a builder that has the model
+    /// and the times; it adds to that, builds it and runs it.
+    pub fn simulate_with(
+        &self,
+        settings: &Settings,
+        join: impl FnOnce(Builder<'_>) -> std::result::Result<FinishReason, flowjump_driver::Error>,
+    ) -> Result<Results> {
+        self.prepare(settings, &[], Plan { is_joined: true, ..Plan::of(settings) })?.collect(join)
+    }
+
+    pub(crate) fn loaded(&self) -> &Translation {
+        &self.0.loaded
+    }
+
+    /// `also` is set after what the settings set.
+    pub(crate) fn prepare<'a>(&self, settings: &'a Settings, also: &[(String, Value)], plan: Plan) -> Result<Run<'a>> {
+        let assignments = assign::assignments(settings.set.iter().chain(also))?;
+        let (translation, values) = self.translation(&assignments, true)?;
+        let grid = Grid::new(settings, &translation.flat.experiment)?;
+        let program = translation.program(Recipe { tunable: values.iter().map(|&(name, _)| name).collect(), plan: plan.clone() });
+        let (translation, program, values) = match program {
+            // The back end too needs some values, such as a clock's period.
+            Err(error) if !values.is_empty() && error.kind() != ErrorKind::Usage => {
+                let (translation, values) = self.translation(&assignments, false)?;
+                let program = translation.program(Recipe { tunable: Vec::new(), plan })?;
+                (translation, program, values)
+            }
+            program => (translation, program?, values),
+        };
+        Ok(Run { settings, grid, translation, program, values })
+    }
+
+    /// The translation that takes the structural values, and the other values as numbers for it.
+    fn translation(&self, assignments: &Assignments<'_>, may_tune: bool) -> Result<(Arc<Translation>, Vec<(Name, f64)>)> {
+        let (mut translation, mut overrides) = (self.0.loaded.clone(), self.0.overrides.clone());
+        let mut pending: Vec<(&String, &Value)> = assignments.iter().map(|(name, &value)| (name, value)).collect();
+        // A new structure can make more parameters structural, so each round moves at least one of them.
+        while !pending.is_empty() {
+            let (names, count) = (Names::new(&translation.flat), pending.len());
+            let mut values = Vec::new();
+            let structural: Overrides = (pending.extract_if(.., |(name, value)| {
+                let tuned = assign::tuned(&names, name, value).filter(|_| may_tune);
+                tuned.map(|tuned| values.extend(tuned)).is_none()
+            }))
+            .map(|(name, value)| (name.clone(), assign::text(&names, name, value)))
+            .collect();
+            if pending.len() == count {
+                return Ok((translation, values));
+            }
+            let replaced: FxHashSet<&String> = structural.iter().map(|(name, _)| name).collect();
+            overrides.retain(|(name, _)| !replaced.contains(name));
+            overrides.extend(structural);
+            translation = self.0.others.get(&overrides, || self.0.translator.translate(&overrides))?;
+        }
+        Ok((translation, Vec::new()))
+    }
+}
+
+impl Translator {
+    fn translate(&self, overrides: &Overrides) -> Result<Arc<Translation>> {
+        let (began, mut host) = (Instant::now(), self.host.clone());
+        let library = self.library.lock().unwrap_or_else(PoisonError::into_inner);
+        let flattened = flowjump_frontend::flatten(&library, &self.name, overrides, &mut host)
+            .map_err(|diagnostic| crate::load::wrong(*diagnostic, &library))?;
+        let sources = library.sources();
+        let (flat, warnings) = (Arc::new(flattened.model), Warning::all(flattened.warnings, &sources));
+        Ok(Arc::new(Translation { flat, sources, warnings, took: began.elapsed(), host, programs: Cache::default() }))
+    }
+}
+
+impl Translation {
+    pub fn host(&self) -> Host {
+        self.host.clone()
+    }
+
+    fn program(&self, recipe: Recipe) -> Result<Arc<Program>> {
+        self.programs.get(&recipe, || self.compile(&recipe).map(Arc::new))
+    }
+
+    fn compile(&self, Recipe { tunable: names, plan }: &Recipe) -> Result<Program> {
+        let began = Instant::now();
+        let columns = plan.selection.columns(&self.flat)?;
+        let outputs = columns.iter().map(|Column { pick, .. }| Output {
+            variable: pick.variable,
+            element: pick.element,
+            derivative: pick.derivative,
+        });
+        let mut tunable = Tunable::default();
+        for name in names {
+            match *name {
+                Name::Start(variable, _) => tunable.starts.extend([variable]),
+                Name::Element(variable, _) => tunable.parameters.extend([variable]),
+                _ => {}
+            }
+        }
+        let options = Options {
+            tunable,
+            outputs: outputs.collect(),
+            probes: plan.is_joined,
+            in_one_part: plan.is_joined || plan.is_logged,
+        };
+        let mut program = flowjump_backend::compile(self.flat.clone(), &options, self.host())
+            .map_err(|diagnostic| Error::located(ErrorKind::Model, *diagnostic, &self.sources))?;
+        let warnings = Warning::all(std::mem::take(&mut program.warnings), &self.sources);
+        let compiled = Compiled::new(program, self.sources.clone());
+        Ok(Program { compiled, columns: columns.into(), warnings, took: began.elapsed() })
+    }
+}

@@ -1,0 +1,134 @@
+//! What a run recorded, in memory.
+
+use std::fmt;
+use std::ops::Index;
+use std::path::Path;
+use std::sync::Arc;
+
+use flowjump_driver::FinishReason;
+use flowjump_driver::log::Record;
+use flowjump_runtime::Recorder;
+
+use crate::Column;
+use crate::error::{Result, Warning};
+use crate::names::compact;
+use crate::report::{self, Envelope};
+use crate::write::ResultFile;
+
+/// Room for the rows of a few events, so that most runs allocate once.
+const SPARE_ROWS: usize = 64;
+
+/// The rows of a run, by column.
+///
+/// An event adds a row from before it and a row from after it, at the same time. Booleans are 0 and 1, and
+/// enumerations their index. `results["level"]` is [`get`](Self::get) that panics if there is no such column.
+#[derive(Clone)]
+pub struct Results {
+    model: String,
+    columns: Arc<[Column]>,
+    time: Vec<f64>,
+    values: Vec<Vec<f64>>,
+    events: Vec<Record<'static>>,
+    warnings: Vec<Warning>,
+    reason: FinishReason,
+}
+
+impl Results {
+    pub(crate) fn new(model: &str, columns: &Arc<[Column]>, intervals: f64) -> Self {
+        let column = || Vec::with_capacity(intervals as usize + SPARE_ROWS);
+        Self {
+            model: model.to_owned(),
+            columns: columns.clone(),
+            time: column(),
+            values: columns.iter().map(|_| column()).collect(),
+            events: Vec::new(),
+            warnings: Vec::new(),
+            reason: FinishReason::StopTime,
+        }
+    }
+
+    pub(crate) fn conclude(&mut self, log: &[u8], warnings: Vec<Warning>, ending: &Result<FinishReason>) {
+        self.events = serde_json::Deserializer::from_slice(log).into_iter().map_while(|record| record.ok()).collect();
+        self.warnings = warnings;
+        self.reason = ending.as_ref().map_or_else(|error| error.reason(), FinishReason::clone);
+    }
+
+    /// The time of each row.
+    pub fn time(&self) -> &[f64] {
+        &self.time
+    }
+
+    /// The values of one variable.
+    pub fn get(&self, name: &str) -> Option<&[f64]> {
+        let name = compact(name);
+        self.columns().find(|(column, _)| column.name() == name).map(|(_, values)| values)
+    }
+
+    /// Each recorded variable with its values.
+    pub fn columns(&self) -> impl ExactSizeIterator<Item = (&Column, &[f64])> {
+        self.columns.iter().zip(self.values.iter().map(Vec::as_slice))
+    }
+
+    /// The event log, if [`Settings::events`](crate::Settings::events) asked for it.
+    pub fn events(&self) -> &[Record<'static>] {
+        &self.events
+    }
+
+    /// What was suspect while compiling and running, such as events that chatter.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// Why the run ended.
+    pub fn reason(&self) -> &FinishReason {
+        &self.reason
+    }
+
+    /// Writes a MAT file if the name ends in `.mat`, a report if it ends in `.html`, and CSV otherwise.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html")) {
+            let mut envelope = Envelope::for_report(self.columns.len());
+            self.replay(&mut envelope);
+            let events = report::Events::of(&self.events);
+            let page = report::Page { model: &self.model, columns: &self.columns, reason: &self.reason };
+            return page.write(path, envelope, events);
+        }
+        let mut file = ResultFile::new(path, &self.columns, self.time.last().copied().unwrap_or_default());
+        self.replay(&mut file);
+        file.finish()
+    }
+
+    fn replay(&self, recorder: &mut impl Recorder) {
+        let mut row = Vec::new();
+        for (index, &time) in self.time.iter().enumerate() {
+            row.clear();
+            row.extend(self.values.iter().map(|column| column[index]));
+            if !recorder.row(time, &row) {
+                return;
+            }
+        }
+    }
+}
+
+impl Recorder for Results {
+    fn row(&mut self, time: f64, values: &[f64]) -> bool {
+        self.time.push(time);
+        self.values.iter_mut().zip(values).for_each(|(column, &value)| column.push(value));
+        true
+    }
+}
+
+impl Index<&str> for Results {
+    type Output = [f64];
+
+    fn index(&self, name: &str) -> &[f64] {
+        self.get(name).unwrap_or_else(|| panic!("the results of `{}` have no column `{name}`", self.model))
+    }
+}
+
+impl fmt::Debug for Results {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Results({}: {} rows of {} variables)", self.model, self.time.len(), self.columns.len())
+    }
+}

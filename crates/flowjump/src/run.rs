@@ -1,0 +1,117 @@
+//! The one path that every run takes: a compiled model joins the driver, and its rows go to a recorder.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use flowjump_backend::system::Name;
+use flowjump_driver::builtin::Schedule;
+use flowjump_driver::{Builder, FinishReason, SystemBus, SystemEvent};
+use flowjump_runtime::{Method, Recorder, Simulation, Statistics};
+
+use crate::error::{Error, ErrorKind, Result, Warning};
+use crate::model::{Program, Translation};
+use crate::settings::Grid;
+use crate::{Column, Results, Settings, Solver};
+
+/// The most numbers that results in memory may be planned to hold.
+const MAX_NUMBERS_IN_MEMORY: f64 = 1e9;
+
+pub(crate) type Ending = std::result::Result<FinishReason, flowjump_driver::Error>;
+
+pub(crate) struct Run<'a> {
+    pub settings: &'a Settings,
+    pub grid: Grid,
+    pub translation: Arc<Translation>,
+    pub program: Arc<Program>,
+    pub values: Vec<(Name, f64)>,
+}
+
+/// Where a run's output goes.
+pub(crate) struct Streams<'a> {
+    pub recorder: &'a mut dyn Recorder,
+    pub log: Option<&'a mut dyn Write>,
+    /// Gets the time reached.
+    pub progress: Option<&'a mut dyn FnMut(f64)>,
+}
+
+pub(crate) struct Outcome {
+    /// An interruption is an error.
+    pub ending: Result<FinishReason>,
+    pub warnings: Vec<Warning>,
+    pub statistics: Statistics,
+}
+
+/// Runs a model with no extensions.
+pub(crate) fn alone(builder: Builder<'_>) -> Ending {
+    builder.build()?.run()
+}
+
+impl Run<'_> {
+    pub fn columns(&self) -> &[Column] {
+        &self.program.columns
+    }
+
+    /// Runs into memory.
+    pub fn collect(&self, join: impl FnOnce(Builder<'_>) -> Ending) -> Result<Results> {
+        let numbers = self.grid.intervals() * (self.columns().len() + 1) as f64;
+        if numbers > MAX_NUMBERS_IN_MEMORY {
+            let message = format!("the result would hold {numbers:.1e} numbers; the limit is {MAX_NUMBERS_IN_MEMORY:e}");
+            return Err(Error::usage(message).hint("record fewer variables, or lengthen the interval"));
+        }
+        let name = &self.translation.flat.name;
+        let (mut results, mut log) = (Results::new(name, &self.program.columns, self.grid.intervals()), Vec::new());
+        let streams =
+            Streams { recorder: &mut results, log: self.settings.events.then_some(&mut log as _), progress: None };
+        let Outcome { ending, warnings, .. } = self.execute(streams, join);
+        results.conclude(&log, self.program.warnings.iter().cloned().chain(warnings).collect(), &ending);
+        match ending {
+            Ok(_) => Ok(results),
+            Err(error) => Err(error.with_partial(results)),
+        }
+    }
+
+    pub fn execute(&self, streams: Streams<'_>, join: impl FnOnce(Builder<'_>) -> Ending) -> Outcome {
+        let Streams { recorder, log, mut progress } = streams;
+        let (Grid { start, stop, interval, tolerance }, sources) = (self.grid, &self.translation.sources);
+        let method = match self.settings.solver {
+            Solver::Auto => Method::Auto,
+            Solver::RungeKutta => Method::RungeKutta,
+            Solver::Rosenbrock => Method::Rosenbrock,
+            Solver::Bdf => Method::Bdf,
+        };
+        let (values, host) = (self.values.clone(), self.translation.host());
+        let settings = flowjump_runtime::Settings { start, stop, interval, tolerance, method, values, host };
+        let mut model = Simulation::new(&self.program.compiled, settings, recorder);
+
+        let mut warnings = Vec::new();
+        let (bus, interrupt) = (SystemBus::new(), self.settings.interrupt.as_deref());
+        let mut builder = flowjump_driver::Simulation::builder().start_time(start).stop_time(stop);
+        builder = builder.model(&mut model).system_bus(bus.clone()).on_system(|event| match event {
+            &SystemEvent::Progress { reached, .. } => {
+                if interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                    bus.post(SystemEvent::StopRequested);
+                }
+                progress.iter_mut().for_each(|progress| progress(reached));
+            }
+            SystemEvent::Warning(text) => warnings.push(Warning::new(text)),
+            _ => {}
+        });
+        if let Some(log) = log {
+            builder = builder.log(log);
+        }
+        for (input, values) in &self.settings.inputs {
+            builder = builder.extension(Schedule::from_values(input, values.iter().copied()));
+        }
+        let ending = join(builder);
+
+        warnings.extend(Warning::all(model.take_warnings(), sources));
+        let ending = match (model.take_failure(), ending) {
+            (Some(failure), _) => Err(Error::located(ErrorKind::Simulation, *failure, sources)),
+            (None, Ok(FinishReason::Interrupted)) => Err(Error::interrupted()),
+            (None, Ok(FinishReason::Failed(message))) => Err(Error::new(ErrorKind::Simulation, message)),
+            (None, ending) => ending.map_err(Error::from),
+        };
+        Outcome { ending, warnings, statistics: model.statistics() }
+    }
+}

@@ -1,0 +1,55 @@
+//! Runs one model for many sets of parameters, on all cores.
+
+use std::sync::atomic::Ordering;
+
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::model::Plan;
+use crate::run::{Run, alone};
+use crate::{Model, Results, Settings, Value};
+
+const MAX_GRID_POINTS: usize = 10_000_000;
+
+/// Names with their values, as in [`Settings::set`].
+pub type ParameterSet = Vec<(String, Value)>;
+
+/// Every combination of the values of the axes, with the last axis changing fastest. There may be ten million.
+pub fn grid(axes: &[(String, Vec<Value>)]) -> Result<Vec<ParameterSet>> {
+    let points = axes.iter().fold(1, |points: usize, (_, values)| points.saturating_mul(values.len()));
+    if points > MAX_GRID_POINTS {
+        return Err(Error::usage(format!("the grid has more points than the limit of {MAX_GRID_POINTS}")));
+    }
+    let point = |index: usize| {
+        let picks = axes.iter().scan(points, |stride, (name, values)| {
+            *stride /= values.len();
+            Some((name.clone(), values[index / *stride % values.len()].clone()))
+        });
+        picks.collect()
+    };
+    Ok((0..points).map(point).collect())
+}
+
+impl Model {
+    /// Simulates once for each set, which adds to what `settings` sets, on rayon's current thread pool. The results
+    /// keep the order of the sets, and a failed run costs no other.
+    pub fn sweep(&self, settings: &Settings, sets: &[ParameterSet]) -> Vec<Result<Results>> {
+        self.each_run(settings, sets, &Plan::of(settings), |_, run| run?.collect(alone))
+    }
+
+    /// `work` gets each set's position and its run.
+    pub(crate) fn each_run<T: Send>(
+        &self,
+        settings: &Settings,
+        sets: &[ParameterSet],
+        plan: &Plan,
+        work: impl Fn(usize, Result<Run<'_>>) -> T + Sync,
+    ) -> Vec<T> {
+        let prepare = |set| match &settings.interrupt {
+            Some(flag) if flag.load(Ordering::Relaxed) => Err(Error::interrupted()),
+            _ => self.prepare(settings, set, plan.clone()),
+        };
+        // Runs can differ widely in length, so a thread takes few at a time.
+        sets.par_iter().with_max_len(4).enumerate().map(|(index, set)| work(index, prepare(set))).collect()
+    }
+}
