@@ -148,7 +148,7 @@ impl Model {
             }
             program => (translation, program?, values),
         };
-        Ok(Run { settings, grid, translation, program, values })
+        Ok(Run { settings, grid, translation, program, values, interrupt: settings.interrupt.clone() })
     }
 
     /// The translation that takes the structural values, and the other values as numbers for it.

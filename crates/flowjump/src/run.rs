@@ -2,11 +2,11 @@
 
 use std::io::Write;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::AtomicBool;
 
 use flowjump_backend::system::Name;
 use flowjump_driver::builtin::Schedule;
-use flowjump_driver::{Builder, FinishReason, SystemBus, SystemEvent};
+use flowjump_driver::{Builder, FinishReason, SystemEvent};
 use flowjump_runtime::{Method, Recorder, Simulation, Statistics};
 
 use crate::error::{Error, ErrorKind, Result, Warning};
@@ -25,6 +25,7 @@ pub(crate) struct Run<'a> {
     pub translation: Arc<Translation>,
     pub program: Arc<Program>,
     pub values: Vec<(Name, f64)>,
+    pub interrupt: Option<Arc<AtomicBool>>,
 }
 
 /// Where a run's output goes.
@@ -85,18 +86,15 @@ impl Run<'_> {
         let mut model = Simulation::new(&self.program.compiled, settings, recorder);
 
         let mut warnings = Vec::new();
-        let (bus, interrupt) = (SystemBus::new(), self.settings.interrupt.as_deref());
         let mut builder = flowjump_driver::Simulation::builder().start_time(start).stop_time(stop);
-        builder = builder.model(&mut model).system_bus(bus.clone()).on_system(|event| match event {
-            &SystemEvent::Progress { reached, .. } => {
-                if interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-                    bus.post(SystemEvent::StopRequested);
-                }
-                progress.iter_mut().for_each(|progress| progress(reached));
-            }
-            SystemEvent::Warning(text) => warnings.push(Warning::new(text)),
+        builder = builder.model(&mut model).on_system(|event| match (event, &mut progress) {
+            (&SystemEvent::Progress { reached, .. }, Some(progress)) => progress(reached),
+            (SystemEvent::Warning(text), _) => warnings.push(Warning::new(text)),
             _ => {}
         });
+        if let Some(flag) = &self.interrupt {
+            builder = builder.interrupt(flag);
+        }
         if let Some(log) = log {
             builder = builder.log(log);
         }

@@ -1,0 +1,176 @@
+//! The commands and their options.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{Loader, Settings, Solver, Value};
+
+#[derive(Parser)]
+#[command(name = "flowjump", bin_name = "flowjump", version, about = "Simulates Modelica models and discrete events")]
+#[command(after_help = "Exit status: 0 done; 1 a model or a file is wrong; 2 wrong usage; 3 the simulation failed;
+4 valid Modelica that is not supported; 130 interrupted")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Simulate a model and write its result
+    Simulate(Simulate),
+    /// Simulate a model for many sets of parameters, on all cores
+    Sweep(Sweep),
+    /// Compile a model and check its units, without simulating it
+    Check(ModelOptions),
+    /// Print a model as one flat class
+    Flatten(ModelOptions),
+    /// List the libraries, the models in sources or in a package, or a model's variables
+    List(ModelOptions),
+    /// Install the Modelica Standard Library, or another library from its git URL
+    Install(Install),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct ModelOptions {
+    /// .mo files and package folders, or the dotted name of a class in a library
+    #[arg(value_name = "SOURCE")]
+    pub sources: Vec<PathBuf>,
+    /// The model's full name [default: the one candidate in the sources]
+    #[arg(short, long, value_name = "NAME")]
+    pub model: Option<String>,
+    /// A folder that holds libraries, searched before MODELICAPATH
+    #[arg(short = 'L', long = "library", value_name = "DIR")]
+    pub libraries: Vec<PathBuf>,
+    /// Set a parameter or a start value: area=2, level.start=1
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// Let the model run commands, and change files outside the working folder
+    #[arg(long)]
+    pub allow_system: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Run (defaults come from the model's experiment annotation)")]
+pub struct RunOptions {
+    /// Where the run begins, in seconds [default: 0]
+    #[arg(long, value_name = "T", allow_hyphen_values = true)]
+    pub start_time: Option<f64>,
+    /// Where the run ends [default: a second after the start]
+    #[arg(long, value_name = "T", allow_hyphen_values = true)]
+    pub stop_time: Option<f64>,
+    /// The time between rows [default: a 500th of the run]
+    #[arg(long, value_name = "DT", allow_hyphen_values = true)]
+    pub interval: Option<f64>,
+    /// The solver's relative tolerance [default: 1e-6]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    pub tolerance: Option<f64>,
+    /// The integration method [default: auto]
+    #[arg(long, value_name = "NAME", value_parser = ["auto", "rk", "rosenbrock", "bdf"], ignore_case = true)]
+    pub solver: Option<String>,
+    /// Record a variable (x[1,2], der(x)) or a pattern with * [default: all public ones that can change]
+    #[arg(long = "var", value_name = "NAME")]
+    pub variables: Vec<String>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Output")]
+pub struct OutputOptions {
+    /// The result: CSV, MAT if it ends in .mat, or - for standard output [default: MODEL_res.csv, unless --plot or
+    /// --report is given]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Log each event with its cause and its changes
+    #[arg(long, value_name = "FILE.jsonl")]
+    pub events: Option<PathBuf>,
+    /// Write a page with plots and events, which works offline
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    /// Draw the result in the terminal
+    #[arg(long)]
+    pub plot: bool,
+    /// Print the time of each phase, and the counts of steps, evaluations and events
+    #[arg(long)]
+    pub stats: bool,
+}
+
+#[derive(Args)]
+pub struct Simulate {
+    #[command(flatten)]
+    pub model: ModelOptions,
+    #[command(flatten)]
+    pub run: RunOptions,
+    #[command(flatten)]
+    pub output: OutputOptions,
+}
+
+#[derive(Args)]
+pub struct Sweep {
+    #[command(flatten)]
+    pub model: ModelOptions,
+    /// An axis of the grid: a list (area=1,2,4) or a range (area=1:0.5:4)
+    #[arg(long, value_name = "NAME=VALUES", value_parser = assignment, required_unless_present = "table")]
+    pub vary: Vec<(String, String)>,
+    /// A table with a column for each parameter and a row for each run; each row runs the whole grid
+    #[arg(long, value_name = "FILE.csv")]
+    pub table: Option<PathBuf>,
+    /// The summary, with each run's parameters, status and final values [default: standard output]
+    #[arg(short, long, value_name = "FILE.csv")]
+    pub output: Option<PathBuf>,
+    /// Also write each run's whole result, as DIR/run-N.csv
+    #[arg(long, value_name = "DIR")]
+    pub results: Option<PathBuf>,
+    /// How many runs go on at once [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    #[command(flatten)]
+    pub run: RunOptions,
+}
+
+#[derive(Args)]
+pub struct Install {
+    /// The library's git repository [default: the Modelica Standard Library 4.1.0]
+    pub url: Option<String>,
+    /// The tag or branch to take
+    #[arg(long, value_name = "NAME")]
+    pub tag: Option<String>,
+    /// The folder to install in [default: ~/.flowjump/libraries]
+    #[arg(long, value_name = "DIR")]
+    pub into: Option<PathBuf>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()));
+    parts.filter(|(name, value)| !name.is_empty() && !value.is_empty()).ok_or("write a name, = and a value, as in area=2")
+}
+
+impl ModelOptions {
+    /// Takes a lone source that is no file, but looks like a class's dotted name, for that.
+    pub fn take_class(&mut self) -> Option<String> {
+        let [source] = self.sources.as_slice() else { return None };
+        let name = source.to_str().filter(|name| !name.contains(std::path::is_separator))?;
+        let is_class = self.model.is_none() && !name.to_lowercase().ends_with(".mo") && !source.exists();
+        is_class.then(|| name.to_owned()).inspect(|_| self.sources.clear())
+    }
+
+    /// Also gives the values that each run must set: a modifier cannot name one element of an array.
+    pub fn loader(self) -> (Loader, Vec<(String, Value)>) {
+        let mut loader = Loader::new().allow_system(self.allow_system).on_print(super::terminal::print);
+        loader = self.sources.into_iter().fold(loader, Loader::source);
+        loader = self.libraries.into_iter().fold(loader, Loader::library);
+        loader = self.model.into_iter().fold(loader, Loader::model);
+        let set = self.set.into_iter().map(|(name, value)| (name, Value::parse(&value)));
+        let (elements, whole): (Vec<_>, Vec<_>) = set.partition(|(name, _)| name.trim_end_matches(".start").ends_with(']'));
+        (whole.into_iter().fold(loader, |loader, (name, value)| loader.set(name, value)), elements)
+    }
+}
+
+impl RunOptions {
+    pub fn settings(self, set: Vec<(String, Value)>) -> Result<Settings, crate::Error> {
+        let Self { start_time, stop_time, interval, tolerance, solver, variables } = self;
+        let solver = solver.map_or(Ok(Solver::Auto), |name| name.parse())?;
+        Ok(Settings { start_time, stop_time, interval, tolerance, solver, set, variables, ..Settings::default() })
+    }
+}

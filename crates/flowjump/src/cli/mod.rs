@@ -1,0 +1,74 @@
+//! The command line. Only this part of the project prints.
+
+mod arguments;
+mod inspect;
+mod install;
+mod interrupt;
+mod plot;
+mod simulate;
+mod statistics;
+mod sweep;
+mod terminal;
+
+use std::ffi::OsString;
+use std::mem::ManuallyDrop;
+
+use clap::{CommandFactory, Parser};
+use flowjump_driver::launch::Registry;
+
+use self::arguments::{Arguments, Command, ModelOptions};
+use crate::error::{Error, ErrorKind, Result};
+use crate::{Model, ParameterSet};
+
+const WRONG_USAGE: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+/// Runs the command in `arguments`, which begin with the program's name, and gives its exit status. The process should
+/// then end, because what the command built is not freed.
+pub fn main(arguments: impl IntoIterator<Item = OsString>, _registry: &Registry<'_>) -> u8 {
+    let command = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments.command,
+        Err(message) => {
+            let _ = message.print();
+            return if message.use_stderr() { WRONG_USAGE } else { 0 };
+        }
+    };
+    interrupt::listen();
+    let done = match command {
+        Command::Simulate(options) => simulate::command(options),
+        Command::Sweep(options) => sweep::command(options),
+        Command::Check(options) => inspect::check(options),
+        Command::Flatten(options) => inspect::flatten(options),
+        Command::List(options) => inspect::list(options),
+        Command::Install(options) => install::command(options),
+        Command::Completions { shell } => terminal::output(|out| {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "flowjump", &mut script);
+            out.write_all(&script)
+        }),
+    };
+    done.map_or_else(|error| fail(&error), |()| 0)
+}
+
+fn fail(error: &Error) -> u8 {
+    terminal::error(error);
+    match error.kind() {
+        ErrorKind::Model | ErrorKind::Output => 1,
+        ErrorKind::Usage => WRONG_USAGE,
+        ErrorKind::Simulation => 3,
+        ErrorKind::Unsupported => 4,
+        ErrorKind::Interrupted => INTERRUPTED,
+    }
+}
+
+/// Freeing a large model would take a good part of a short run.
+fn load(mut options: ModelOptions) -> Result<(ManuallyDrop<Model>, ParameterSet)> {
+    options.model = options.take_class().or(options.model);
+    if options.sources.is_empty() && options.model.is_none() {
+        return Err(Error::usage("name a .mo file, a package folder, or a model of a library"));
+    }
+    let (loader, set) = options.loader();
+    let model = ManuallyDrop::new(loader.load()?);
+    terminal::warn(model.warnings());
+    Ok((model, set))
+}

@@ -1,0 +1,90 @@
+//! The report: one HTML page that holds its data, style and script.
+
+mod envelope;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flowjump_driver::FinishReason;
+use flowjump_driver::log::Record;
+use indexmap::IndexSet;
+use serde_json::json;
+
+pub(crate) use self::envelope::Envelope;
+use crate::Column;
+use crate::error::{Error, Result};
+
+const MAX_LOG_BYTES: usize = 16 << 20;
+
+/// The beginning of an event log, and the count of all its records.
+#[derive(Default)]
+pub(crate) struct Events {
+    lines: Vec<u8>,
+    count: usize,
+}
+
+impl Events {
+    pub fn of(records: &[Record<'_>]) -> Self {
+        let mut events = Self::default();
+        records.iter().for_each(|record| events.add(format!("{}\n", json!(record)).as_bytes()));
+        events
+    }
+
+    pub fn add(&mut self, log: &[u8]) {
+        self.count += log.iter().filter(|&&byte| byte == b'\n').count();
+        self.lines.extend(log.iter().take(MAX_LOG_BYTES - self.lines.len()));
+    }
+}
+
+pub(crate) struct Page<'a> {
+    pub model: &'a str,
+    pub columns: &'a [Column],
+    pub reason: &'a FinishReason,
+}
+
+impl Page<'_> {
+    pub fn write(&self, path: &Path, rows: Envelope, events: Events) -> Result<()> {
+        let written = File::create(path).and_then(|file| self.print(&mut BufWriter::new(file), &rows, &events));
+        written.map_err(|cause| Error::unwritable(path, &cause))
+    }
+
+    fn print(&self, out: &mut impl Write, rows: &Envelope, events: &Events) -> io::Result<()> {
+        // Aliases share their numbers. The first series is the time.
+        let mut series = IndexSet::new();
+        let mut add = |place| series.insert_full(rows.column(place).flat_map(f64::to_le_bytes).collect::<Vec<u8>>()).0;
+        add(0);
+        let variables = self.columns.iter().zip(1..).map(|(column, place)| {
+            let (name, unit, description) = (column.name(), column.unit(), column.description());
+            json!({"name": name, "unit": unit, "description": description, "series": add(place)})
+        });
+        let about = json!({
+            "model": self.model,
+            "ending": self.reason.to_string(),
+            "rows": rows.rows_seen(),
+            "events": events.count,
+            "variables": variables.collect::<Vec<_>>(),
+        });
+
+        write!(out, "{}<style>{}</style>", include_str!("page.html"), include_str!("page.css"))?;
+        embed(out, "about", about.to_string().as_bytes())?;
+        let whole_lines = events.lines.iter().rposition(|&byte| byte == b'\n').unwrap_or(0);
+        embed(out, "log", &events.lines[..whole_lines])?;
+        for (index, numbers) in series.iter().enumerate() {
+            embed(out, &format!("series-{index}"), BASE64_STANDARD.encode(numbers).as_bytes())?;
+        }
+        writeln!(out, "<script>{}{}</script>", include_str!("chart.js"), include_str!("page.js"))?;
+        out.flush()
+    }
+}
+
+/// `text` is JSON or Base64, so a `<` can only be in a string, where its escape cannot end the element.
+fn embed(out: &mut impl Write, id: &str, text: &[u8]) -> io::Result<()> {
+    write!(out, "<script type=\"text/plain\" id=\"{id}\">")?;
+    for (index, part) in text.split(|&byte| byte == b'<').enumerate() {
+        out.write_all(if index == 0 { b"" } else { b"\\u003c" })?;
+        out.write_all(part)?;
+    }
+    writeln!(out, "</script>")
+}
