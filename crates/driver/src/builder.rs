@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::io::{BufWriter, Write};
 use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
 
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
@@ -130,6 +131,12 @@ impl<'a> Builder<'a> {
     /// Takes system events from a bus that exists already.
     pub fn system_bus(mut self, bus: SystemBus) -> Self {
         self.observers.bus = bus;
+        self
+    }
+
+    /// Requests a stop once `flag` is set. Unlike a bus, one flag can stop many runs.
+    pub fn interrupt(mut self, flag: &'a AtomicBool) -> Self {
+        self.observers.interrupt = Some(flag);
         self
     }
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 use std::num::NonZeroU64;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::log::{EventId, Record};
 use crate::system::{SystemBus, SystemEvent};
@@ -23,6 +24,7 @@ pub(crate) type Listener<'a> = Box<dyn FnMut(&SystemEvent) + 'a>;
 #[derive(Default)]
 pub(crate) struct Observers<'a> {
     pub bus: SystemBus,
+    pub interrupt: Option<&'a AtomicBool>,
     pub listeners: Vec<Listener<'a>>,
     pub log: Option<BufWriter<Box<dyn Write + 'a>>>,
     log_error: Option<io::Error>,
@@ -57,9 +59,18 @@ impl Observers<'_> {
             let fraction = (self.span.is_finite() && self.span > 0.0).then(|| (time - self.start_time) / self.span);
             self.publish(&SystemEvent::Progress { reached: time, fraction });
         }
+        if self.is_interrupted() {
+            self.interrupt = None;
+            self.publish(&SystemEvent::StopRequested);
+        }
         for event in self.bus.take() {
             self.publish(&event);
         }
+    }
+
+    #[inline]
+    fn is_interrupted(&self) -> bool {
+        self.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 
     /// Flushes the log, and returns the first error in writing it.
@@ -76,7 +87,7 @@ impl Observe for Observers<'_> {
     #[inline]
     fn poll(&mut self, time: f64) -> bool {
         self.polls_left -= 1;
-        if self.polls_left == 0 || time >= self.next_progress || self.bus.has_mail() {
+        if self.polls_left == 0 || time >= self.next_progress || self.bus.has_mail() || self.is_interrupted() {
             self.deliver(time);
         }
         self.must_stop
