@@ -1,0 +1,81 @@
+"""The settings of a run, and their conversion to plain values."""
+
+from __future__ import annotations
+
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from typing import Literal, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from flowjump._errors import UsageError, hint
+
+
+class Settings(TypedDict, total=False):
+    """The keyword arguments that `Model.simulate` and `sweep` share.
+
+    Times and tolerance default to the model's `experiment` annotation.
+    """
+
+    start_time: float | None
+    stop_time: float | None
+    interval: float | None
+    """The time between rows."""
+    tolerance: float | None
+    solver: Literal["auto", "rk", "rosenbrock", "bdf"]
+    set: Mapping[str, object]
+    """Parameters (``"area"``) and start values (``"level.start"``)."""
+    variables: str | Iterable[str]
+    """Names, or patterns with ``*``, of what to record."""
+    inputs: Mapping[str, tuple[ArrayLike, ArrayLike]]
+    """For each top-level input, times and values. A value holds until the next."""
+    events: bool
+    """Whether to keep the event log."""
+
+
+def plain_settings(settings: Settings, *, events: bool) -> dict[str, object]:
+    """Every setting, as the native module reads it."""
+    for key in settings:
+        if key not in Settings.__annotations__:
+            raise TypeError(f"there is no setting `{key}`{hint(key, Settings.__annotations__)}")
+    variables = settings.get("variables", ())
+    return {
+        **{key: settings.get(key) for key in ("start_time", "stop_time", "interval", "tolerance")},
+        "solver": settings.get("solver", "auto"),
+        "set": plain_set(settings.get("set", {})),
+        "variables": [variables] if isinstance(variables, str) else list(variables),
+        "inputs": [(name, _samples(name, pair)) for name, pair in settings.get("inputs", {}).items()],
+        "events": bool(settings.get("events", events)),
+    }
+
+
+def plain_set(values: Mapping[str, object]) -> list[tuple[str, object]]:
+    return [(name, _plain_value(name, value)) for name, value in values.items()]
+
+
+def _plain_value(name: str, value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, bool | str):
+        return value
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if isinstance(value, os.PathLike):
+        return '"' + os.fsdecode(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+    if isinstance(value, list | tuple | range):
+        return [_plain_value(name, item) for item in value]
+    raise TypeError(f"`{name}` must be set to a number, a Boolean, a string or an array of those, not {value!r}")
+
+
+def _samples(name: str, pair: tuple[ArrayLike, ArrayLike]) -> list[tuple[float, float]]:
+    # Two points in a list could be meant as (time, value) twice.
+    if not (isinstance(pair, tuple) and len(pair) == 2):
+        raise UsageError(f"the input `{name}` must be given as a tuple of two arrays: (times, values)")
+    times, values = (np.asarray(array, dtype=float) for array in pair)
+    if times.ndim != 1 or times.shape != values.shape:
+        raise UsageError(
+            f"the input `{name}` needs one value for each time, but the shapes are {times.shape} and {values.shape}"
+        )
+    return list(zip(times.tolist(), values.tolist(), strict=True))

@@ -1,0 +1,126 @@
+"""Runs one model for many sets of parameters, on all cores or through an executor."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+import pickle
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from typing import TYPE_CHECKING, Any, Unpack
+
+from flowjump import _native
+from flowjump._errors import Error, Interrupted, ModelWarning, UsageError
+from flowjump._model import Model, conclude
+from flowjump._result import Result
+from flowjump._settings import Settings, plain_set, plain_settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MAX_GRID_POINTS = 10_000_000
+# Each task carries the model's sources, so a long sweep puts several runs in one.
+_MAX_TASKS = 256
+
+_Set = list[tuple[str, object]]
+
+
+def sweep(
+    model: Model,
+    parameters: Mapping[str, Iterable[object]] | Iterable[Mapping[str, object]] | pd.DataFrame,
+    *,
+    executor: Executor | None = None,
+    **settings: Unpack[Settings],
+) -> list[Result | Error]:
+    """Simulates once for each set of parameters, and returns the results in the same order.
+
+    A failed run costs no other: its exception stands in its place, and a warning counts the failures.
+
+    :param parameters: A grid, as the values for each name with the last changing fastest; or a table, as a list of
+        mappings or a `DataFrame`.
+    :param executor: Where to run. By default, on all cores of this machine.
+    """
+    rows, plain = _rows(parameters), plain_settings(settings, events=False)
+    sets = [plain_set(row) for row in rows]
+    if executor is None:
+        outcomes, signal = model._loaded.sweep(plain, sets, True)
+    else:
+        outcomes, signal = _through(executor, model, plain, sets)
+    shared, has_events = settings.get("set", {}), bool(plain["events"])
+    results = [conclude(outcome, {**shared, **row}, has_events) for outcome, row in zip(outcomes, rows, strict=True)]
+    if isinstance(signal, KeyboardInterrupt):
+        interrupted = Interrupted()
+        interrupted.results = results
+        raise interrupted from None
+    if signal is not None:
+        raise signal
+    failed = [(each.parameters, each) for each in results if isinstance(each, Error)]
+    suspect = [(each.parameters, each.warnings[0]) for each in results if isinstance(each, Result) and each.warnings]
+    for runs, what in ((failed, "failed"), (suspect, "gave warnings")):
+        if runs:
+            message = f"{len(runs)} of {len(results)} runs {what}; the first, with {runs[0][0]}:\n{runs[0][1]}"
+            warnings.warn(message, ModelWarning, stacklevel=2)
+    return results
+
+
+def _rows(parameters: Any) -> list[Mapping[str, object]]:
+    if isinstance(parameters, Mapping):
+        for name, values in parameters.items():
+            if isinstance(values, str) or not isinstance(values, Iterable):
+                raise UsageError(f"a grid needs a list of values for `{name}`; a fixed value belongs in `set=`")
+        axes = [list(values) for values in parameters.values()]
+        if math.prod(map(len, axes)) > _MAX_GRID_POINTS:
+            raise UsageError(f"the grid has more points than the limit of {_MAX_GRID_POINTS}")
+        return [dict(zip(parameters, point, strict=True)) for point in itertools.product(*axes)]
+    rows = list(parameters.to_dict("records") if hasattr(parameters, "to_dict") else parameters)
+    if not all(isinstance(row, Mapping) for row in rows):
+        raise UsageError("each row of a table must map names to values")
+    return rows
+
+
+def _through(
+    executor: Executor, model: Model, settings: dict[str, object], sets: list[_Set]
+) -> tuple[list[_native.Outcome], BaseException | None]:
+    packed: Model = pickle.loads(pickle.dumps(model))
+    outcomes: list[_native.Outcome] = [(None, [], ("interrupted", "interrupted"))] * len(sets)
+    size = len(sets) // _MAX_TASKS + 1
+    batches = [range(start, min(start + size, len(sets))) for start in range(0, len(sets), size)]
+    tasks: list[tuple[range, Future[list[_native.Outcome]]]] = []
+
+    def submit(batch: range) -> None:
+        tasks.append((batch, executor.submit(_work, packed, settings, sets[batch.start : batch.stop])))
+
+    def give_up(batch: range, cause: BaseException) -> None:
+        for index in batch:
+            outcomes[index] = None, [], ("simulation", f"the executor lost this run: {cause!r}")
+
+    try:
+        for batch in batches:
+            submit(batch)
+        # The list grows: the runs of a lost task are tried again one by one, since only one may have killed it.
+        for batch, future in tasks:
+            try:
+                outcomes[batch.start : batch.stop] = future.result()
+            except Exception as cause:
+                give_up(batch, cause)
+                if len(batch) > 1:
+                    # An executor that is broken or shut down refuses them, and they stay lost.
+                    with contextlib.suppress(RuntimeError):
+                        for index in batch:
+                            submit(range(index, index + 1))
+    except KeyboardInterrupt as signal:
+        return outcomes, signal
+    finally:
+        for _, future in tasks:
+            future.cancel()
+    return outcomes, None
+
+
+def _work(model: Model, settings: dict[str, object], sets: Sequence[_Set]) -> list[_native.Outcome]:
+    """One task. The executor decides how many run at once, so this one keeps to a single thread."""
+    outcomes, signal = model._loaded.sweep(settings, sets, False)
+    if signal is not None:
+        raise signal
+    return outcomes
