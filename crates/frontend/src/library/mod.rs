@@ -1,0 +1,279 @@
+//! Finds classes in files and folders (specification, section 13.4). A file is read when a lookup first reaches it.
+
+mod files;
+mod listing;
+mod versions;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use flowjump_syntax::ast::{self, Element, ElementKind};
+use flowjump_syntax::{Bodies, Diagnostic, Name, Result, Sources, Text, parse_file};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+pub use listing::ClassInfo;
+
+use files::Files;
+use versions::Use;
+
+const SERVICES: &str = "ModelicaServices";
+
+/// The classes that the user gave, and those in the library folders.
+pub struct Library {
+    files: Files,
+    folders: Vec<PathBuf>,
+    sources: Mutex<Sources>,
+    /// By full name. They hide the classes of those names in folders.
+    given: IndexMap<String, Stored, FxBuildHasher>,
+    /// The packages around given files that have a `within` clause.
+    surrounding: Vec<Entry>,
+    installed: OnceLock<Vec<Entry>>,
+    uses: Mutex<Vec<Use>>,
+}
+
+/// A class that is the top of a file.
+pub(crate) struct Stored {
+    pub full_name: String,
+    pub element: Element,
+    /// The folder that holds the file, and so its resources.
+    pub folder: PathBuf,
+    is_folder: bool,
+    children: OnceLock<Vec<Entry>>,
+}
+
+/// A file or folder that is named for a class.
+struct Entry {
+    name: Name,
+    version: String,
+    path: PathBuf,
+    stored: OnceLock<Result<Option<Stored>>>,
+}
+
+impl Stored {
+    fn new(full_name: String, class: ast::Class, path: &Path) -> Self {
+        let element = Element {
+            redeclare: false,
+            is_final: false,
+            inner: false,
+            outer: false,
+            replaceable: false,
+            protected: false,
+            constraint: None,
+            kind: ElementKind::Class(class),
+        };
+        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        Self { full_name, element, folder, is_folder: path.ends_with("package.mo"), children: OnceLock::new() }
+    }
+
+    fn class(&self) -> Option<&ast::Class> {
+        if let ElementKind::Class(class) = &self.element.kind { Some(class) } else { None }
+    }
+}
+
+impl Entry {
+    /// From a name such as `Complex.mo` or `Modelica 4.1.0`.
+    fn new(folder: &Path, file_name: &str) -> Self {
+        let stem = file_name.strip_suffix(".mo").unwrap_or(file_name);
+        let (name, version) = stem.split_once(' ').filter(|_| !stem.starts_with('\'')).unwrap_or((stem, ""));
+        let path = folder.join(file_name);
+        let path = if stem.len() == file_name.len() { path.join("package.mo") } else { path };
+        Self { name: Name::new(name), version: version.to_owned(), path, stored: OnceLock::new() }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Library {
+    /// `folders` hold libraries. Among equally good versions of one, the first folder wins.
+    pub fn new(folders: Vec<PathBuf>) -> Self {
+        Self {
+            files: Files::Disk,
+            folders,
+            sources: Mutex::default(),
+            given: IndexMap::default(),
+            surrounding: Vec::new(),
+            installed: OnceLock::new(),
+            uses: Mutex::default(),
+        }
+    }
+
+    /// A library that sees these files and not the disk.
+    pub fn with_files(folders: Vec<PathBuf>, files: impl IntoIterator<Item = (PathBuf, String)>) -> Self {
+        Self { files: Files::Memory(files.into_iter().collect()), ..Self::new(folders) }
+    }
+
+    /// Adds a `.mo` file or a package folder, and gives the full names of the classes at its top.
+    pub fn add_source(&mut self, path: &Path) -> Result<Vec<String>> {
+        let file = if self.files.is_folder(path) { path.join("package.mo") } else { path.to_owned() };
+        if file != path && !self.files.is_file(&file) {
+            return Err(Diagnostic::error(format!("the folder `{}` has no `package.mo`", path.display()))
+                .hint("name a `.mo` file in it, or give it with `-L` if it holds libraries"));
+        }
+        let text = self.files.read(&file)?;
+        self.add_text(&file, text)
+    }
+
+    /// Adds the text of a file, and gives the full names of the classes at its top.
+    pub fn add_text(&mut self, path: &Path, text: String) -> Result<Vec<String>> {
+        if text.len() as u64 > files::MAX_FILE_BYTES {
+            return Err(files::too_large(path));
+        }
+        let ast::File { within, classes } = parse_file(&self.register(path, text), Bodies::Now)?;
+        if let Some(within) = &within {
+            self.add_surrounding(within, path);
+        }
+        let mut names = Vec::new();
+        for class in classes {
+            let name = within.as_ref().map_or(class.name.to_string(), |within| format!("{within}.{}", class.name));
+            if let Some(first) = self.given.get(&name) {
+                return Err(Diagnostic::error(format!("the class `{name}` is defined twice"))
+                    .at(class.span, "defined again here")
+                    .at(first.element.span(), "first defined here"));
+            }
+            lock(&self.uses).extend(versions::uses(&class));
+            self.given.insert(name.clone(), Stored::new(name.clone(), class, path));
+            names.push(name);
+        }
+        Ok(names)
+    }
+
+    fn add_surrounding(&mut self, within: &ast::Path, path: &Path) {
+        let levels = within.names.len() + usize::from(path.ends_with("package.mo"));
+        let real = std::fs::canonicalize(path).ok().filter(|_| matches!(self.files, Files::Disk));
+        let roots = [Some(path), real.as_deref()].into_iter().flatten().filter_map(|path| path.ancestors().nth(levels));
+        if let Some(path) = roots.map(|root| root.join("package.mo")).find(|path| self.files.is_file(path)) {
+            let entry = Entry { name: within.names[0], version: String::new(), path, stored: OnceLock::new() };
+            self.surrounding.push(entry);
+        }
+    }
+
+    /// Every file read so far.
+    pub fn sources(&self) -> Sources {
+        lock(&self.sources).clone()
+    }
+
+    pub(crate) fn register(&self, path: &Path, mut text: String) -> Text {
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        let mut sources = lock(&self.sources);
+        let id = sources.add(path.to_owned(), text);
+        Text { id, file: sources.files()[id.0 as usize].clone() }
+    }
+
+    fn entries(&self, folder: &Path) -> Vec<Entry> {
+        self.files
+            .list(folder)
+            .iter()
+            .filter(|name| *name != "package.mo")
+            .map(|name| Entry::new(folder, name))
+            .collect()
+    }
+
+    fn installed(&self) -> &[Entry] {
+        self.installed.get_or_init(|| {
+            let services = Entry::new(Path::new("<flowjump>"), &format!("{SERVICES}.mo"));
+            let others = self.folders.iter().flat_map(|folder| self.entries(folder));
+            [services].into_iter().chain(others.filter(|entry| *entry.name != *SERVICES)).collect()
+        })
+    }
+
+    fn children<'a>(&self, parent: &'a Stored) -> &'a [Entry] {
+        parent.children.get_or_init(|| if parent.is_folder { self.entries(&parent.folder) } else { Vec::new() })
+    }
+
+    fn load<'a>(&self, entry: &'a Entry, parent: Option<&Stored>) -> Result<Option<&'a Stored>> {
+        entry.stored.get_or_init(|| self.read(entry, parent)).as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    fn read(&self, entry: &Entry, parent: Option<&Stored>) -> Result<Option<Stored>> {
+        let text = match self.files.read(&entry.path) {
+            _ if parent.is_none() && *entry.name == *SERVICES => flowjump_externals::MODELICA_SERVICES.to_owned(),
+            Err(_) if !self.files.is_file(&entry.path) => return Ok(None),
+            text => text?,
+        };
+        let file = parse_file(&self.register(&entry.path, text), Bodies::OnDemand)?;
+        let first = file.classes.first().map(|class| class.span);
+        let Some(class) = file.classes.into_iter().find(|class| class.name == entry.name) else {
+            let message = format!("`{}` does not define the class `{}`", entry.path.display(), entry.name);
+            return Err(Diagnostic::error(message).at(first.unwrap_or(flowjump_syntax::Span::NONE), "has another name"));
+        };
+        let Some(parent) = parent else {
+            lock(&self.uses).extend(versions::uses(&class));
+            return Ok(Some(Stored::new(entry.name.to_string(), class, &entry.path)));
+        };
+        if let Some(within) = file.within.filter(|within| within.to_string() != parent.full_name) {
+            let message = format!("this file lies in the package `{}`, not in `{within}`", parent.full_name);
+            return Err(Diagnostic::error(message).at(within.span, "stated here"));
+        }
+        Ok(Some(Stored::new(format!("{}.{}", parent.full_name, entry.name), class, &entry.path)))
+    }
+
+    /// A top-level class.
+    pub(crate) fn root(&self, name: Name) -> Result<Option<&Stored>> {
+        if let Some(stored) = self.given.get(name.as_str()) {
+            return Ok(Some(stored));
+        }
+        if let Some(entry) = self.surrounding.iter().find(|entry| entry.name == name) {
+            return self.load(entry, None);
+        }
+        let mut candidates: Vec<_> = self.installed().iter().filter(|entry| entry.name == name).collect();
+        if candidates.len() > 1 {
+            let wanted = self.used(name).map(|used| used.version);
+            candidates.sort_by_key(|entry| std::cmp::Reverse(versions::rank(&entry.version, wanted.as_deref())));
+        }
+        candidates.into_iter().find_map(|entry| self.load(entry, None).transpose()).transpose()
+    }
+
+    /// A class that lies in the folder of `parent`, or was given as being within it.
+    pub(crate) fn child<'a>(&'a self, parent: &'a Stored, name: Name) -> Result<Option<&'a Stored>> {
+        if let Some(stored) = self.given_within(parent).find(|stored| stored.element.name() == name) {
+            return Ok(Some(stored));
+        }
+        let entries = self.children(parent).iter().filter(|entry| entry.name == name && entry.version.is_empty());
+        entries.into_iter().find_map(|entry| self.load(entry, Some(parent)).transpose()).transpose()
+    }
+
+    fn given_within<'a>(&'a self, parent: &'a Stored) -> impl Iterator<Item = &'a Stored> {
+        self.given.values().filter(|stored| {
+            let rest = stored.full_name.strip_prefix(&parent.full_name).and_then(|rest| rest.strip_prefix('.'));
+            rest == Some(stored.element.name().as_str())
+        })
+    }
+
+    /// What [`Self::child`] may find, or with no parent [`Self::root`].
+    pub(crate) fn names(&self, parent: Option<&Stored>) -> Vec<Name> {
+        let (given, entries): (Vec<_>, Vec<_>) = match parent {
+            Some(parent) => (self.given_within(parent).collect(), self.children(parent).iter().collect()),
+            None => (
+                self.given.values().filter(|stored| stored.full_name == *stored.element.name()).collect(),
+                self.surrounding.iter().chain(self.installed()).collect(),
+            ),
+        };
+        let exists = |entry: &&Entry| *entry.name == *SERVICES || self.files.is_file(&entry.path);
+        let stored = entries.into_iter().filter(exists).map(|entry| entry.name);
+        let names: indexmap::IndexSet<_> = given.iter().map(|stored| stored.element.name()).chain(stored).collect();
+        names.into_iter().collect()
+    }
+
+    fn used(&self, library: Name) -> Option<Use> {
+        lock(&self.uses).iter().find(|used| used.library == library).cloned()
+    }
+
+    /// How to get a library that is missing, if `name` is known to be one.
+    pub(crate) fn installation_hint(&self, name: Name) -> Option<String> {
+        let elsewhere = "or name the folder that holds it with `-L` or `MODELICAPATH`";
+        match name.as_str() {
+            "Modelica" | "Complex" => Some(format!("run `flowjump install` to get the standard library, {elsewhere}")),
+            _ => self.used(name).map(|_| format!("run `flowjump install GIT-URL` to get this library, {elsewhere}")),
+        }
+    }
+
+    /// A warning, if what uses this top-level class was written for an older major version of it.
+    pub(crate) fn conversion_warning(&self, root: &Stored) -> Option<Box<Diagnostic>> {
+        versions::conversion(&self.used(root.element.name())?, root.class()?)
+    }
+}

@@ -1,0 +1,166 @@
+//! Splits text into tokens, one at a time (specification, section A.1).
+
+use crate::ast::Operator;
+use crate::skip;
+
+macro_rules! tokens {
+    (keywords: $($keyword:ident $word:literal)*; signs: $($sign:ident $symbol:literal)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Token {
+            Identifier,
+            Number,
+            String,
+            Operator(Operator),
+            /// Text that is no token, and why.
+            Invalid(&'static str),
+            EndOfFile,
+            $($keyword,)*
+            $($sign,)*
+        }
+
+        impl Token {
+            /// How a keyword or sign is written.
+            pub fn text(self) -> Option<&'static str> {
+                match self {
+                    $(Self::$keyword => Some($word),)*
+                    $(Self::$sign => Some($symbol),)*
+                    Self::Operator(operator) => Some(operator.symbol()),
+                    _ => None,
+                }
+            }
+        }
+
+        fn word(text: &str) -> Token {
+            match text {
+                $($word => Token::$keyword,)*
+                "and" => Token::Operator(Operator::And),
+                "or" => Token::Operator(Operator::Or),
+                _ => Token::Identifier,
+            }
+        }
+    };
+}
+
+tokens! {
+    keywords: Algorithm "algorithm" Annotation "annotation" Block "block" Break "break" Class "class"
+    Connect "connect" Connector "connector" Constant "constant" Constrainedby "constrainedby" Der "der"
+    Discrete "discrete" Each "each" Else "else" Elseif "elseif" Elsewhen "elsewhen" Encapsulated "encapsulated"
+    End "end" Enumeration "enumeration" Equation "equation" Expandable "expandable" Extends "extends"
+    External "external" False "false" Final "final" Flow "flow" For "for" Function "function" If "if"
+    Import "import" Impure "impure" In "in" Initial "initial" Inner "inner" Input "input" Loop "loop" Model "model"
+    Not "not" OperatorKeyword "operator" Outer "outer" Output "output" Package "package" Parameter "parameter"
+    Partial "partial" Protected "protected" Public "public" Pure "pure" Record "record" Redeclare "redeclare"
+    Replaceable "replaceable" Return "return" Stream "stream" Then "then" True "true" Type "type" When "when"
+    While "while" Within "within";
+    signs: Open "(" Close ")" OpenBracket "[" CloseBracket "]" OpenBrace "{" CloseBrace "}" Comma "," Semicolon ";"
+    Colon ":" Dot "." Equals "=" Assign ":="
+}
+
+pub fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// The first token at or after `from`, with its start and end.
+pub fn next(text: &str, from: usize) -> (Token, usize, usize) {
+    use Operator::*;
+    let bytes = text.as_bytes();
+    let at = |position: usize| bytes.get(position).copied().unwrap_or(0);
+    let mut start = from;
+    loop {
+        match (at(start), at(start + 1)) {
+            (b' ' | b'\t' | b'\n' | b'\r' | 0x0c, _) => start += 1,
+            (b'/', b'/' | b'*') => match skip::opaque(bytes, start) {
+                Some(end) => start = end,
+                None => return (Token::Invalid("this comment has no end"), start, start + 2),
+            },
+            _ => break,
+        }
+    }
+    let (token, length) = match (at(start), at(start + 1)) {
+        _ if start >= bytes.len() => (Token::EndOfFile, 0),
+        (b'a'..=b'z' | b'A'..=b'Z' | b'_', _) => {
+            let length = bytes[start..].iter().take_while(|&&byte| is_word_byte(byte)).count();
+            (word(&text[start..start + length]), length)
+        }
+        (b'0'..=b'9', _) | (b'.', b'0'..=b'9') => number(&bytes[start..]),
+        (quote @ (b'"' | b'\''), _) => match (skip::opaque(bytes, start), quote) {
+            (Some(end), b'"') => (Token::String, end - start),
+            (Some(end), _) => (Token::Identifier, end - start),
+            (None, b'"') => (Token::Invalid("this string has no closing quote"), 1),
+            (None, _) => (Token::Invalid("this quoted name has no closing quote"), 1),
+        },
+        (b'(', _) => (Token::Open, 1),
+        (b')', _) => (Token::Close, 1),
+        (b'[', _) => (Token::OpenBracket, 1),
+        (b']', _) => (Token::CloseBracket, 1),
+        (b'{', _) => (Token::OpenBrace, 1),
+        (b'}', _) => (Token::CloseBrace, 1),
+        (b',', _) => (Token::Comma, 1),
+        (b';', _) => (Token::Semicolon, 1),
+        (b':', b'=') => (Token::Assign, 2),
+        (b':', _) => (Token::Colon, 1),
+        (b'=', b'=') => (Token::Operator(Equal), 2),
+        (b'=', _) => (Token::Equals, 1),
+        (b'<', b'=') => (Token::Operator(LessEqual), 2),
+        (b'<', b'>') => (Token::Operator(NotEqual), 2),
+        (b'<', _) => (Token::Operator(Less), 1),
+        (b'>', b'=') => (Token::Operator(GreaterEqual), 2),
+        (b'>', _) => (Token::Operator(Greater), 1),
+        (b'+', _) => (Token::Operator(Add), 1),
+        (b'-', _) => (Token::Operator(Subtract), 1),
+        (b'*', _) => (Token::Operator(Multiply), 1),
+        (b'/', _) => (Token::Operator(Divide), 1),
+        (b'^', _) => (Token::Operator(Power), 1),
+        (b'.', b'+') => (Token::Operator(AddEach), 2),
+        (b'.', b'-') => (Token::Operator(SubtractEach), 2),
+        (b'.', b'*') => (Token::Operator(MultiplyEach), 2),
+        (b'.', b'/') => (Token::Operator(DivideEach), 2),
+        (b'.', b'^') => (Token::Operator(PowerEach), 2),
+        (b'.', _) => (Token::Dot, 1),
+        (b'!', b'=') => (Token::Invalid("Modelica writes `!=` as `<>`"), 2),
+        _ => {
+            let length = text.ceil_char_boundary(start + 1) - start;
+            (Token::Invalid("this character may stand only in a string or a comment"), length)
+        }
+    };
+    (token, start, start + length)
+}
+
+fn number(bytes: &[u8]) -> (Token, usize) {
+    let digits = |from: usize| from + bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let mut end = digits(0);
+    if bytes.get(end) == Some(&b'.') {
+        end = digits(end + 1);
+    }
+    if let Some(b'e' | b'E') = bytes.get(end) {
+        let exponent = end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-')));
+        if digits(exponent) > exponent {
+            end = digits(exponent);
+        }
+    }
+    (Token::Number, end)
+}
+
+/// The text between the quotes of a string, or the offset of an escape that Modelica lacks.
+pub fn unescape(quoted: &str) -> Result<String, usize> {
+    let mut text = String::with_capacity(quoted.len());
+    let mut characters = quoted.char_indices().peekable();
+    while let Some((offset, character)) = characters.next() {
+        text.push(match character {
+            '\r' if characters.next_if(|&(_, next)| next == '\n').is_some() => '\n',
+            '\\' => match characters.next().map(|(_, escaped)| escaped) {
+                Some(same @ ('\'' | '"' | '?' | '\\')) => same,
+                Some('a') => '\x07',
+                Some('b') => '\x08',
+                Some('f') => '\x0c',
+                Some('n') => '\n',
+                Some('r') => '\r',
+                Some('t') => '\t',
+                Some('v') => '\x0b',
+                _ => return Err(offset),
+            },
+            other => other,
+        });
+    }
+    Ok(text)
+}
