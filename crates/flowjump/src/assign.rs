@@ -31,7 +31,7 @@ fn is_finite(value: &Value) -> bool {
 }
 
 /// The variable whose value, or with `true` whose start value, `name` stands for.
-fn target<'a>(names: &Names<'a>, name: &str) -> Option<(Found<'a>, bool)> {
+pub(crate) fn target<'a>(names: &Names<'a>, name: &str) -> Option<(Found<'a>, bool)> {
     let start = || Some((names.find(name.strip_suffix(".start")?)?, true));
     names.find(name).map(|found| (found, false)).or_else(start)
 }

@@ -145,6 +145,11 @@ impl Warning {
         diagnostics.into_iter().map(|diagnostic| Self { diagnostic, sources: sources.clone() }).collect()
     }
 
+    /// The first line, without source text, notes or hints.
+    pub fn message(&self) -> &str {
+        &self.diagnostic.message
+    }
+
     pub(crate) fn new(message: impl Into<String>) -> Self {
         Self { diagnostic: *Diagnostic::warning(message), sources: Sources::default() }
     }

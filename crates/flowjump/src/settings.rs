@@ -117,7 +117,7 @@ impl<T: Into<Value>> From<Vec<T>> for Value {
 impl fmt::Display for Value {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => write!(out, "{number}"),
+            Self::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => write!(out, "{}", number + 0.0),
             Self::Number(number) => write!(out, "{number:?}"),
             Self::Boolean(boolean) => write!(out, "{boolean}"),
             Self::Array(elements) if elements.is_empty() => out.write_str("fill(0, 0)"),

@@ -9,16 +9,16 @@ use crate::model::Plan;
 use crate::run::{Run, alone};
 use crate::{Model, Results, Settings, Value};
 
-const MAX_GRID_POINTS: usize = 10_000_000;
+pub(crate) const MAX_RUNS: usize = 2_000_000;
 
 /// Names with their values, as in [`Settings::set`].
 pub type ParameterSet = Vec<(String, Value)>;
 
-/// Every combination of the values of the axes, with the last axis changing fastest. There may be ten million.
+/// Every combination of the values of the axes, with the last axis changing fastest. There may be two million.
 pub fn grid(axes: &[(String, Vec<Value>)]) -> Result<Vec<ParameterSet>> {
     let points = axes.iter().fold(1, |points: usize, (_, values)| points.saturating_mul(values.len()));
-    if points > MAX_GRID_POINTS {
-        return Err(Error::usage(format!("the grid has more points than the limit of {MAX_GRID_POINTS}")));
+    if points > MAX_RUNS {
+        return Err(too_many_runs());
     }
     let point = |index: usize| {
         let picks = axes.iter().scan(points, |stride, (name, values)| {
@@ -28,6 +28,10 @@ pub fn grid(axes: &[(String, Vec<Value>)]) -> Result<Vec<ParameterSet>> {
         picks.collect()
     };
     Ok((0..points).map(point).collect())
+}
+
+pub(crate) fn too_many_runs() -> Error {
+    Error::usage(format!("the sweep has more runs than the limit of {MAX_RUNS}"))
 }
 
 impl Model {
