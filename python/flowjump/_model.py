@@ -91,7 +91,10 @@ class Model:
 
     @cached_property
     def _listed(self) -> list[VariableInfo]:
-        return [VariableInfo(name, kind, tuple(shape), *rest) for name, kind, shape, *rest in self._loaded.variables()]
+        return [
+            VariableInfo(name, kind, tuple(shape), unit, description, value)
+            for name, kind, shape, unit, description, value in self._loaded.variables()
+        ]
 
 
 _UNPACKING = threading.Lock()

@@ -14,7 +14,7 @@ use toml::{Spanned, Value};
 pub use self::registry::Registry;
 use self::settings::Document;
 pub use self::settings::Settings;
-use crate::builder::Builder;
+use crate::builder::{Builder, Entry};
 use crate::error::Error;
 use crate::text::read_text;
 
@@ -106,21 +106,46 @@ impl Launch {
         }
         let model = root.get("model").map(|model| read_model(section("`[model]`", Some(model))?)).transpose()?;
         let run = read_run(section("`[run]`", root.get("run"))?)?;
-        let output = read_output(section("`[output]`", root.get("output"))?, model.is_some())?;
+        let tables = extensions.iter().filter_map(|(_, settings)| settings.clone().path("file").ok());
+        let inputs: Vec<PathBuf> = tables.chain([path.as_ref().to_owned()]).collect();
+        let output = read_output(section("`[output]`", root.get("output"))?, model.is_some(), &inputs)?;
         Ok(Self { model, run, output, extensions })
     }
 
     /// A simulation with the file's times, seed and extensions. The model and the log are the caller's to add.
     pub fn builder<'a>(&self, registry: &Registry<'_>) -> Result<Builder<'a>, Error> {
-        let RunSection { start_time, stop_time, seed, .. } = self.run;
-        let mut builder = Builder::new()
-            .start_time(start_time.unwrap_or(0.0))
-            .stop_time(stop_time.unwrap_or(f64::INFINITY))
-            .seed(seed);
-        for (name, settings) in &self.extensions {
-            builder.entries.push(registry.make(name, settings.clone())?);
-        }
-        Ok(builder)
+        Ok(self.extensions(registry)?.add_to(self.times(Builder::new())))
+    }
+
+    /// Makes the file's extensions, for a builder that comes later, such as one that has a model.
+    pub fn extensions(&self, registry: &Registry<'_>) -> Result<Extensions, Error> {
+        let entries = self.extensions.iter().map(|(name, settings)| registry.make(name, settings.clone()));
+        Ok(Extensions { entries: entries.collect::<Result<_, _>>()?, seed: self.run.seed })
+    }
+
+    /// Sets the start and the stop time, where the file gives them.
+    pub fn times<'a>(&self, builder: Builder<'a>) -> Builder<'a> {
+        let builder = self.run.start_time.into_iter().fold(builder, Builder::start_time);
+        self.run.stop_time.into_iter().fold(builder, Builder::stop_time)
+    }
+}
+
+/// The extensions of a launch file, with their seed.
+pub struct Extensions {
+    entries: Vec<Entry>,
+    seed: u64,
+}
+
+impl Extensions {
+    /// Whether the file names none.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Registers them after those that the builder has, and sets the seed.
+    pub fn add_to(self, mut builder: Builder<'_>) -> Builder<'_> {
+        builder.entries.extend(self.entries);
+        builder.seed(self.seed)
     }
 }
 
@@ -210,7 +235,7 @@ fn read_run(mut settings: Settings) -> Result<RunSection, Error> {
     }
 }
 
-fn read_output(mut settings: Settings, has_model: bool) -> Result<OutputSection, Error> {
+fn read_output(mut settings: Settings, has_model: bool, inputs: &[PathBuf]) -> Result<OutputSection, Error> {
     let mut path = |key: &str| Ok::<_, Error>(settings.optional::<String>(key)?.map(|path| settings.resolve(&path)));
     let output =
         OutputSection { result: path("result")?, events: path("events")?, variables: settings.strings("variables")? };
@@ -220,6 +245,12 @@ fn read_output(mut settings: Settings, has_model: bool) -> Result<OutputSection,
     }
     if output.result.is_some() && output.result == output.events {
         return Err(settings.error("events", "`result` and `events` must be different files"));
+    }
+    let inputs: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
+    for (key, path) in [("result", &output.result), ("events", &output.events)] {
+        if path.as_ref().and_then(|path| path.canonicalize().ok()).is_some_and(|path| inputs.contains(&path)) {
+            return Err(settings.error(key, format!("`{key}` would overwrite a file that the run reads; name another")));
+        }
     }
     Ok(output)
 }

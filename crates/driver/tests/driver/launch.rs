@@ -44,7 +44,7 @@ fn a_program_registers_its_own_extensions() {
 
 #[test]
 fn mistakes_are_named_with_their_line() {
-    let cases: [(&str, &[&str]); 13] = [
+    let cases: [(&str, &[&str]); 14] = [
         ("[run]\nstop_time = 1", &["l.toml:2", "did you mean `stop-time`?"]),
         ("\n[ouput]", &["l.toml:2", "did you mean `output`?"]),
         ("[[extension]]\nname = 'shedule'", &["l.toml:2", "did you mean `schedule`?"]),
@@ -58,6 +58,7 @@ fn mistakes_are_named_with_their_line() {
         ("[run]\nstop-time = 1,5", &["l.toml:2", "not valid TOML"]),
         ("version = 2\n[later]", &["l.toml:1", "version 1, not 2"]),
         ("[output]\nresult = 'r.csv'", &["l.toml:2", "no `[model]`"]),
+        ("[output]\nevents = './l.toml'", &["l.toml:2", "overwrite"]),
     ];
     for (text, parts) in cases {
         assert_says(launch(text).unwrap_err(), parts);
