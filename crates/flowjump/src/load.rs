@@ -87,8 +87,8 @@ impl Loader {
         }
         let mut library = Library::new(self.folders());
         let mut add = || {
-            self.sources.iter().try_for_each(|path| library.add_source(path))?;
-            self.texts.iter().try_for_each(|(path, text)| library.add_text(path, text.clone()))
+            self.sources.iter().try_for_each(|path| library.add_source(path).map(drop))?;
+            self.texts.iter().try_for_each(|(path, text)| library.add_text(path, text.clone()).map(drop))
         };
         add().map_err(|diagnostic| wrong(*diagnostic, &library))?;
         Ok(library)
@@ -119,16 +119,12 @@ pub(crate) fn wrong(diagnostic: Diagnostic, library: &Library) -> Error {
 
 /// The one model in the sources or, of several, the one with an `experiment` annotation.
 fn only_candidate(library: &Library) -> Result<String> {
-    let mut candidates = library.classes(None).map_err(|diagnostic| wrong(*diagnostic, library))?;
-    candidates.retain(|class| class.can_be_simulated);
-    if candidates.iter().any(|class| class.has_experiment) {
-        candidates.retain(|class| class.has_experiment);
-    }
+    let candidates = library.candidates().map_err(|diagnostic| wrong(*diagnostic, library))?;
     match candidates.as_slice() {
-        [only] => Ok(only.name.clone()),
+        [only] => Ok(only.clone()),
         [] => Err(Error::new(ErrorKind::Model, "the sources hold no model to simulate")),
         several => {
-            let names: Vec<&str> = several.iter().take(LISTED_CANDIDATES).map(|class| class.name.as_str()).collect();
+            let names: Vec<&str> = several.iter().take(LISTED_CANDIDATES).map(String::as_str).collect();
             let more = if several.len() > names.len() { ", …" } else { "" };
             Err(Error::usage(format!("the sources hold {} models; name one with --model", several.len()))
                 .note(format!("they are {}{more}", names.join(", "))))

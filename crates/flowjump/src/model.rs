@@ -1,7 +1,7 @@
 //! A loaded model, and the translations and compilations that its runs share.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use flowjump_backend::system::Name;
@@ -39,7 +39,7 @@ struct Shared {
 }
 
 struct Translator {
-    library: Mutex<Library>,
+    library: Library,
     name: String,
     host: Host,
 }
@@ -91,7 +91,7 @@ impl Model {
     }
 
     pub(crate) fn new(library: Library, name: String, set: &[(String, Value)], host: Host) -> Result<Self> {
-        let translator = Translator { library: Mutex::new(library), name, host };
+        let translator = Translator { library, name, host };
         let overrides: Overrides =
             assign::assignments(set)?.into_iter().map(|(name, value)| (name, value.to_string())).collect();
         let loaded = translator.translate(&overrides)?;
@@ -131,6 +131,11 @@ impl Model {
 
     pub(crate) fn loaded(&self) -> &Translation {
         &self.0.loaded
+    }
+
+    /// The flat model with these values as modifiers.
+    pub(crate) fn translate(&self, set: &[(String, Value)]) -> Result<Arc<Translation>> {
+        Ok(self.translation(&assign::assignments(set)?, false)?.0)
     }
 
     /// `also` is set after what the settings set.
@@ -180,9 +185,9 @@ impl Model {
 impl Translator {
     fn translate(&self, overrides: &Overrides) -> Result<Arc<Translation>> {
         let (began, mut host) = (Instant::now(), self.host.clone());
-        let library = self.library.lock().unwrap_or_else(PoisonError::into_inner);
-        let flattened = flowjump_frontend::flatten(&library, &self.name, overrides, &mut host)
-            .map_err(|diagnostic| crate::load::wrong(*diagnostic, &library))?;
+        let library = &self.library;
+        let flattened = flowjump_frontend::flatten(library, &self.name, overrides, &mut host)
+            .map_err(|diagnostic| crate::load::wrong(*diagnostic, library))?;
         let sources = library.sources();
         let (flat, warnings) = (Arc::new(flattened.model), Warning::all(flattened.warnings, &sources));
         Ok(Arc::new(Translation { flat, sources, warnings, took: began.elapsed(), host, programs: Cache::default() }))

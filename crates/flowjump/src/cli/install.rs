@@ -6,10 +6,13 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::Ordering;
+
+use flowjump_frontend::Library;
 
 use super::arguments::Install;
 use super::{interrupt, terminal};
-use crate::Loader;
+use crate::load::{install_folder, wrong};
 use crate::error::{Error, ErrorKind, Result};
 
 const STANDARD_LIBRARY: &str = "https://github.com/modelica/ModelicaStandardLibrary.git";
@@ -20,7 +23,7 @@ pub fn command(Install { url, tag, into }: Install) -> Result<()> {
         Some(url) => (url, tag),
         None => (STANDARD_LIBRARY.to_owned(), tag.or(Some(STANDARD_TAG.to_owned()))),
     };
-    let home = || crate::load::install_folder().ok_or_else(|| Error::usage("there is no home folder; give --into"));
+    let home = || install_folder().ok_or_else(|| Error::usage("there is no home folder; give --into"));
     let folder = into.map_or_else(home, Ok)?;
     let unwritable = |cause: io::Error| Error::unwritable(&folder, &cause);
     fs::create_dir_all(&folder).map_err(unwritable)?;
@@ -29,7 +32,7 @@ pub fn command(Install { url, tag, into }: Install) -> Result<()> {
     let scratch = tempfile::Builder::new().prefix(".install-").tempdir_in(&folder).map_err(unwritable)?;
     let checkout = scratch.path().join("checkout");
     clone(&url, tag.as_deref(), &checkout)
-        .map_err(|error| if interrupted.load(std::sync::atomic::Ordering::Relaxed) { Error::interrupted() } else { error })?;
+        .map_err(|error| if interrupted.load(Ordering::Relaxed) { Error::interrupted() } else { error })?;
     fs::remove_dir_all(checkout.join(".git")).map_err(unwritable)?;
 
     let packages = packages(&checkout).map_err(unwritable)?;
@@ -79,8 +82,10 @@ fn is_modelica_file(path: &Path) -> bool {
 
 /// Such as `Modelica 4.1.0` or `Complex 4.1.0.mo`.
 fn installed_name(package: &Path) -> Result<String> {
-    let library = Loader::new().source(package).open()?;
-    let (name, version) = crate::load::identity(&library)?;
+    let mut library = Library::new(Vec::new());
+    let name = library.add_source(package).map_err(|diagnostic| wrong(*diagnostic, &library))?.into_iter().next();
+    let name = name.ok_or_else(|| Error::new(ErrorKind::Model, format!("{} holds no class", package.display())))?;
+    let version = library.version(&name).map_err(|diagnostic| wrong(*diagnostic, &library))?;
     let name = version.map_or(name.clone(), |version| format!("{name} {version}"));
     if name.contains(|letter: char| !letter.is_alphanumeric() && !"_ .+-".contains(letter)) {
         let message = format!("the library's name and version, `{}`, make no file name", terminal::printable(&name));

@@ -67,6 +67,11 @@ impl Library {
         Ok(models.into_iter().map(|class| class.name).collect())
     }
 
+    /// The `version` annotation of the class of this full name.
+    pub fn version(&self, name: &str) -> Result<Option<String>> {
+        Ok(super::versions::version(self.place(name)?.class).map(|version| version.to_string()))
+    }
+
     fn place(&self, full_name: &str) -> Result<Place<'_>> {
         let mut place: Option<Place> = None;
         for name in crate::split_name(full_name) {

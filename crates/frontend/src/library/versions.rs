@@ -20,6 +20,10 @@ fn text(argument: &Argument, name: &str) -> Option<Arc<str>> {
     }
 }
 
+pub fn version(class: &Class) -> Option<Arc<str>> {
+    class.annotation().ok()?.iter().find_map(|entry| text(entry, "version"))
+}
+
 pub fn uses(class: &Class) -> Vec<Use> {
     let annotation = class.annotation().unwrap_or_default();
     let libraries = annotation.iter().filter(|entry| *entry.name == *"uses").flat_map(|entry| entry.arguments());
@@ -47,7 +51,7 @@ pub fn rank(version: &str, wanted: Option<&str>) -> (bool, bool, bool, Vec<u64>)
 /// A warning, if `library` is of a later major version than the one used and does not say that this is harmless.
 pub fn conversion(used: &Use, library: &Class) -> Option<Box<Diagnostic>> {
     let annotation = library.annotation().ok()?;
-    let version = annotation.iter().find_map(|entry| text(entry, "version"))?;
+    let version = version(library)?;
     let rules = annotation.iter().filter(|entry| *entry.name == *"conversion").flat_map(|entry| entry.arguments());
     let is_harmless = rules.filter_map(|rule| text(rule, "noneFromVersion")).any(|from| from == used.version);
     if is_harmless || numbers(&used.version).first()? >= numbers(&version).first()? {
