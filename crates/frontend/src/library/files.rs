@@ -11,14 +11,22 @@ pub const MAX_FILE_BYTES: u64 = 64 << 20;
 
 pub enum Files {
     Disk,
-    Memory(BTreeMap<PathBuf, String>),
+    Memory(BTreeMap<PathBuf, Option<String>>),
 }
 
 impl Files {
     pub fn read(&self, path: &Path) -> Result<String> {
         let unreadable = |error: io::Error| Diagnostic::error(format!("cannot read `{}`: {error}", path.display()));
         if let Self::Memory(files) = self {
-            return files.get(path).cloned().ok_or_else(|| unreadable(io::ErrorKind::NotFound.into()));
+            return match files.get(path) {
+                Some(Some(text)) => Ok(text.clone()),
+                Some(None) => Self::Disk.read(path).map_err(|error| {
+                    error.hint(
+                        "the model had not needed this file when it was pickled; run it once with these values first",
+                    )
+                }),
+                None => Err(unreadable(io::ErrorKind::NotFound.into())),
+            };
         }
         let file = std::fs::File::open(path).map_err(unreadable)?;
         let size = file.metadata().map_or(0, |metadata| metadata.len().min(MAX_FILE_BYTES));

@@ -6,7 +6,7 @@ use flowjump_syntax::{Diagnostic, Name, Result, nearest};
 use super::{Library, Stored};
 
 /// Folders that link to themselves end here.
-const MAX_DEPTH: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClassInfo {

@@ -2,6 +2,7 @@
 
 mod files;
 mod listing;
+mod snapshot;
 mod versions;
 
 use std::path::{Path, PathBuf};
@@ -100,9 +101,13 @@ impl Library {
         }
     }
 
-    /// A library that sees these files and not the disk.
-    pub fn with_files(folders: Vec<PathBuf>, files: impl IntoIterator<Item = (PathBuf, String)>) -> Self {
-        Self { files: Files::Memory(files.into_iter().collect()), ..Self::new(folders) }
+    /// A library that sees only these files. One without a text is read from the disk when it is needed.
+    pub fn with_files<T: Into<Option<String>>>(
+        folders: Vec<PathBuf>,
+        files: impl IntoIterator<Item = (PathBuf, T)>,
+    ) -> Self {
+        let files = files.into_iter().map(|(path, text)| (path, text.into()));
+        Self { files: Files::Memory(files.collect()), ..Self::new(folders) }
     }
 
     /// Adds a `.mo` file or a package folder, and gives the full names of the classes at its top.
