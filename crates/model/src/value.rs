@@ -69,6 +69,11 @@ impl<S: Copy> Value<S> {
         if let Self::Array(array) = self { &array.elements } else { std::slice::from_ref(self) }
     }
 
+    /// Empty for all but records.
+    pub fn fields(&self) -> &[Self] {
+        if let Self::Record(fields) = self { fields } else { &[] }
+    }
+
     /// Visits each number, text and handle, in order.
     pub fn for_each_leaf(&self, visit: &mut impl FnMut(&Self)) {
         match self {
@@ -101,6 +106,16 @@ impl<S: Copy> Value<S> {
             Self::Handle(handle) => Value::Handle(map(*handle)),
             other => Value::Text(other.text().cloned().unwrap_or_default()),
         })
+    }
+
+    /// Like [`Self::map`], but gives the first error.
+    pub fn try_map<E>(&self, mut map: impl FnMut(S) -> Result<S, E>) -> Result<Self, E> {
+        let mut outcome = Ok(());
+        let mapped = self.map(|scalar| match outcome {
+            Ok(()) => map(scalar).map_err(|error| outcome = Err(error)).unwrap_or(scalar),
+            Err(_) => scalar,
+        });
+        outcome.map(|()| mapped)
     }
 
     /// Visits the scalar of each number and handle, in order.

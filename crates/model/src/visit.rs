@@ -73,6 +73,25 @@ impl Statement {
         }
     }
 
+    /// Visits the expressions of this statement, but not those of the statements within it.
+    pub fn expressions<'a>(&'a self, mut visit: impl FnMut(&'a Expr)) {
+        match &self.kind {
+            StatementKind::Assign { target, value } | StatementKind::Reinit { state: target, value } => {
+                [target, value].into_iter().for_each(visit);
+            }
+            StatementKind::Call { targets, call } => targets.iter().flatten().chain(call.given()).for_each(visit),
+            StatementKind::If { branches, .. } | StatementKind::When(branches) => {
+                branches.iter().for_each(|(condition, _)| visit(condition));
+            }
+            StatementKind::For(iteration, _) => visit(&iteration.range),
+            StatementKind::While { condition: expr, .. } | StatementKind::Terminate(expr) => visit(expr),
+            StatementKind::Assert { condition, message, level } => {
+                [condition, message].into_iter().chain(level).for_each(visit);
+            }
+            StatementKind::Break | StatementKind::Return => {}
+        }
+    }
+
     /// Visits the targets of this statement and of all within it.
     pub fn targets<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         self.walk(&mut |statement| match &statement.kind {

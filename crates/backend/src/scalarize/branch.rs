@@ -17,7 +17,10 @@ pub(super) struct Arms<T> {
 
 impl<T> Arms<T> {
     pub fn merge(self, mut select: impl FnMut(NodeId, T, T) -> Result<T>) -> Result<T> {
-        self.conditional.into_iter().rev().try_fold(self.otherwise, |rest, (condition, arm)| select(condition, arm, rest))
+        self.conditional
+            .into_iter()
+            .rev()
+            .try_fold(self.otherwise, |rest, (condition, arm)| select(condition, arm, rest))
     }
 }
 

@@ -1,12 +1,11 @@
 //! Calls of functions: folded, inlined, or made through a specialization.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use flowjump_code::{Graph, Node, NodeId, Target};
 use flowjump_model::execute::{self, Domain};
-use flowjump_model::{
-    Body, Evaluator, External, ExternalKind, Function, FunctionId, Inline, Value, resolve_external,
-};
+use flowjump_model::{Body, Evaluator, External, ExternalKind, Function, FunctionId, Inline, Value, resolve_external};
 use flowjump_syntax::{Diagnostic, Result, Severity, Span};
 use rustc_hash::FxHashMap;
 
@@ -99,9 +98,8 @@ impl Scalarizer<'_> {
         let function = self.function(id)?;
         let scope = Scope { events: self.scope.events && function.generates_events, ..self.scope };
         self.active.push(id);
-        let outputs = self.within(scope, |inner| {
-            inner.in_frame(Some(function.clone()), |inner| inner.run(&function, inputs, span))
-        });
+        let outputs = self
+            .within(scope, |inner| inner.in_frame(Some(function.clone()), |inner| inner.run(&function, inputs, span)));
         self.active.pop();
         outputs
     }
@@ -145,11 +143,11 @@ impl Scalarizer<'_> {
         let mut variables: FxHashMap<u32, NodeId> = FxHashMap::default();
         let mut actual = FxHashMap::default();
         for &position in by {
-            if !variables.contains_key(&position) {
+            if let Entry::Vacant(entry) = variables.entry(position) {
                 let variable = self.placeholder();
                 let input = std::mem::replace(&mut inputs[position as usize], Value::Number(variable));
                 actual.insert(variable, input.number().ok_or_else(|| execute::expected("a scalar", span))?);
-                variables.insert(position, variable);
+                entry.insert(variable);
             }
         }
         let mut outputs = Value::record(self.call(of, inputs.into_iter().map(Some).collect(), span)?);

@@ -44,12 +44,12 @@ impl Scalarizer<'_> {
                 return Ok(());
             }
             let fails = scalarizer.graph().not(holds);
-            let (message, _) = scalarizer.apart(|scalarizer| {
-                scalarizer.under(fails, |scalarizer| execute::evaluate(scalarizer, message))
-            });
+            let (message, _) = scalarizer
+                .apart(|scalarizer| scalarizer.under(fails, |scalarizer| execute::evaluate(scalarizer, message)));
             let message = scalarizer.leaf_node(&message?);
             let level = level.map(|level| execute::number(scalarizer, level)).transpose()?;
-            let is_error = level.map_or(Graph::ONE, |level| scalarizer.graph().binary(Binary::NotEqual, level, Graph::ONE));
+            let is_error =
+                level.map_or(Graph::ONE, |level| scalarizer.graph().binary(Binary::NotEqual, level, Graph::ONE));
             scalarizer.check(holds, message, is_error, condition.span);
             Ok(())
         })

@@ -25,6 +25,8 @@ pub(crate) enum HostFunction {
     Scalar(ScalarFunction),
     /// The position in `System::delays`. The simulator answers it.
     Delay(usize),
+    /// A clock operator, which is gone before code is made.
+    Clock,
     /// Takes the handle of the message, and whether that is an error.
     Fail,
     /// Whether this function has been called before in the run.
@@ -181,7 +183,7 @@ impl Run {
                     }
                 }
             },
-            HostFunction::Scalar(_) | HostFunction::Delay(_) => {
+            HostFunction::Scalar(_) | HostFunction::Delay(_) | HostFunction::Clock => {
                 return Err(Diagnostic::unsupported("this operator has no value here").at(*span, "used here"));
             }
         }

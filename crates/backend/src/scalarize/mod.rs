@@ -1,18 +1,47 @@
 //! From a flat model to scalar equations over one graph, by symbolic execution.
+//!
+//! The code that evaluates expressions on numbers runs here on graph nodes. Arrays, records and loops dissolve, both
+//! sides of a choice that is not known are executed, and what they assign is merged.
 
+mod algorithm;
+mod branch;
+mod call;
+mod domain;
+mod effect;
+mod equation;
 mod host;
-mod template;
+mod repeat;
+mod specialize;
+mod statement;
+pub(crate) mod template;
+mod temporal;
+mod types;
+mod variables;
+mod when;
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use flowjump_code::{Memo, NodeId, Slot};
+use flowjump_code::{Graph, HostId, NodeId, NodeMap, Target};
 use flowjump_externals::Host;
-use flowjump_model::{FlatModel, VariableId};
-use flowjump_syntax::{Diagnostic, Result};
+use flowjump_model::execute::TextOperation;
+use flowjump_model::{Builtin, FlatModel, Function, FunctionId, InstanceId, Origin, Value, VariableId};
+use flowjump_syntax::{Result, Span};
+use rustc_hash::FxHashMap;
 
+pub(crate) use host::HostFunction;
 pub use host::{HostState, HostTable};
+pub(crate) use specialize::Signature;
+pub(crate) use types::field_type;
 
-use crate::system::System;
+use crate::differentiate::Derivatives;
+use crate::system::{Equation, System};
+use effect::Effect;
+use specialize::Specialization;
+use template::Template;
+use temporal::{Level, Trigger};
+
+pub(crate) type Val = Value<NodeId>;
 
 /// What can be set between runs. All other parameters are folded into the equations.
 #[derive(Clone, Debug, Default)]
@@ -21,40 +50,217 @@ pub struct Tunable {
     pub starts: Vec<VariableId>,
 }
 
-pub struct Functions {
-    table: HostTable,
+/// The body of a `when` on a clock, as positions in the lists of the system.
+#[derive(Clone, Debug)]
+pub struct ClockedWhen {
+    pub clock: NodeId,
+    pub equations: Range<usize>,
+    pub assertions: Range<usize>,
+    pub actions: Range<usize>,
+    pub origin: Origin,
 }
 
-pub fn scalarize(_: &Arc<FlatModel>, _: &Tunable, _: Host) -> Result<(System, Functions)> {
-    Err(Diagnostic::unsupported("models cannot be scalarized yet"))
+/// What the calls in a system's graph stand for.
+pub struct Functions {
+    pub clocked_whens: Vec<ClockedWhen>,
+    pub(crate) table: HostTable,
+    pub(crate) signatures: FxHashMap<Target, Arc<Signature>>,
+    pub(crate) derivatives: Derivatives,
+    /// By flat variable. A parameter has none until it is first needed.
+    values: Vec<Option<Val>>,
+    specializations: FxHashMap<(FunctionId, Vec<Template>), Specialization>,
+    folded_calls: FxHashMap<(FunctionId, Vec<Option<Val>>), Vec<Val>>,
+    shared_hosts: FxHashMap<(Span, Option<TextOperation>, Vec<Template>), HostId>,
+    clock_operators: FxHashMap<HostId, (Builtin, Origin)>,
+    placeholders: u32,
+}
+
+pub fn scalarize(model: &Arc<FlatModel>, tunable: &Tunable, externals: Host) -> Result<(System, Functions)> {
+    let mut system = System::default();
+    let mut functions = Functions::new(model, externals);
+    let mut scalarizer = Scalarizer::new(&mut system, &mut functions);
+    scalarizer.declare_variables(tunable)?;
+    scalarizer.mark_when_targets()?;
+    scalarizer.scope.events = true;
+    scalarizer.system.equations = scalarizer.section(&model.equations, &model.algorithms)?;
+    scalarizer.scope = Scope { phase: Phase::Initial, events: false, ..scalarizer.scope };
+    let initial = scalarizer.section(&model.initial_equations, &model.initial_algorithms)?;
+    system.initial_equations.extend(initial);
+    Ok((system, functions))
 }
 
 impl Functions {
-    pub fn differentiate(
-        &mut self,
-        _: &mut System,
-        _: NodeId,
-        _: &mut impl Memo<NodeId>,
-        _: &mut impl FnMut(&mut System, Slot) -> NodeId,
-    ) -> Result<NodeId> {
-        Err(Diagnostic::unsupported("expressions cannot be differentiated yet"))
+    fn new(model: &Arc<FlatModel>, externals: Host) -> Self {
+        let count = model.variables.len();
+        Self {
+            clocked_whens: Vec::new(),
+            table: HostTable {
+                model: model.clone(),
+                functions: Vec::new(),
+                strings: Default::default(),
+                constants: vec![None; count],
+                externals,
+            },
+            signatures: FxHashMap::default(),
+            derivatives: Derivatives::default(),
+            values: vec![None; count],
+            specializations: FxHashMap::default(),
+            folded_calls: FxHashMap::default(),
+            shared_hosts: FxHashMap::default(),
+            clock_operators: FxHashMap::default(),
+            placeholders: 0,
+        }
     }
 
-    pub fn differentiate_by_time(
-        &mut self,
-        system: &mut System,
-        node: NodeId,
-        memo: &mut impl Memo<NodeId>,
-        leaf: &mut impl FnMut(&mut System, Slot) -> NodeId,
-    ) -> Result<NodeId> {
-        self.differentiate(system, node, memo, leaf)
+    /// Each use of a clock operator is a call of a host function of its own, until clocks are lowered.
+    pub fn clock_operator(&self, id: HostId) -> Option<(Builtin, Origin)> {
+        self.clock_operators.get(&id).copied()
     }
 
-    pub fn invert(&mut self, _: &mut System, _: NodeId, _: usize, _: NodeId) -> Option<NodeId> {
-        None
+    pub fn has_clock_operators(&self) -> bool {
+        !self.clock_operators.is_empty()
+    }
+
+    pub fn string(&self, handle: f64) -> &str {
+        self.table.strings.text(handle)
     }
 
     pub fn finish(self, _: &System) -> HostTable {
         self.table
+    }
+
+    fn add_host(&mut self, function: HostFunction, span: Span) -> HostId {
+        self.table.functions.push((function, span));
+        HostId::new(self.table.functions.len() - 1)
+    }
+
+    /// Like [`Self::add_host`], for one that all instances of the text at `span` can share.
+    fn share_host(&mut self, function: HostFunction, span: Span) -> HostId {
+        let key = match &function {
+            HostFunction::Text(operation, inputs) => (span, Some(*operation), inputs.clone()),
+            _ => (span, None, Vec::new()),
+        };
+        self.shared_hosts.get(&key).copied().unwrap_or_else(|| {
+            let id = self.add_host(function, span);
+            self.shared_hosts.insert(key, id);
+            id
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    /// Bindings of parameters, and attributes.
+    Parameter,
+    Initial,
+    Running,
+}
+
+/// What the enclosing text means for the text being executed.
+#[derive(Clone, Copy, Debug)]
+struct Scope {
+    /// The conditions of the enclosing branches.
+    guard: NodeId,
+    /// Those of them that lie within the current call or turn of a loop.
+    live: NodeId,
+    /// Whether relations trigger events.
+    events: bool,
+    /// Within the body of a subroutine, whose nodes may read placeholders.
+    compiled: bool,
+    phase: Phase,
+    origin: Origin,
+    /// The count of steps at which the current function is left to the evaluator.
+    budget: usize,
+}
+
+impl Scope {
+    fn outermost(origin: Origin) -> Self {
+        let (guard, live) = (Graph::ONE, Graph::ONE);
+        Self { guard, live, events: false, compiled: false, phase: Phase::Running, origin, budget: usize::MAX }
+    }
+}
+
+/// The state of a call, or of the model's own text.
+struct Frame {
+    function: Option<Arc<Function>>,
+    locals: Vec<Val>,
+    /// Whether a `break` has been reached in the current turn of the innermost loop.
+    broke: NodeId,
+    returned: NodeId,
+    /// The current values of the variables that the enclosing algorithm section assigns.
+    assigned: FxHashMap<VariableId, Val>,
+}
+
+impl Frame {
+    fn new(function: Option<Arc<Function>>) -> Self {
+        Self { function, locals: Vec::new(), broke: Graph::ZERO, returned: Graph::ZERO, assigned: FxHashMap::default() }
+    }
+}
+
+pub(crate) struct Scalarizer<'a> {
+    pub system: &'a mut System,
+    pub functions: &'a mut Functions,
+    frame: Frame,
+    scope: Scope,
+    effects: Vec<Effect>,
+    /// The functions being executed, outermost first.
+    active: Vec<FunctionId>,
+    steps: usize,
+    parameters: variables::Parameters,
+    levels: NodeMap<Level>,
+    triggers: FxHashMap<Trigger, NodeId>,
+    /// The equations that hold the conditions of `when` clauses.
+    conditions: Vec<Equation>,
+}
+
+impl<'a> Scalarizer<'a> {
+    pub fn new(system: &'a mut System, functions: &'a mut Functions) -> Self {
+        let origin = Origin { span: functions.table.model.span.unwrap_or(Span::NONE), instance: InstanceId(0) };
+        Self {
+            system,
+            functions,
+            frame: Frame::new(None),
+            scope: Scope::outermost(origin),
+            effects: Vec::new(),
+            active: Vec::new(),
+            steps: 0,
+            parameters: Default::default(),
+            levels: NodeMap::default(),
+            triggers: FxHashMap::default(),
+            conditions: Vec::new(),
+        }
+    }
+
+    pub fn graph(&mut self) -> &mut Graph {
+        &mut self.system.graph
+    }
+
+    pub fn model(&self) -> Arc<FlatModel> {
+        self.functions.table.model.clone()
+    }
+
+    fn within<T>(&mut self, scope: Scope, step: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.scope, scope);
+        let result = step(self);
+        self.scope = outer;
+        result
+    }
+
+    pub fn in_frame<T>(&mut self, function: Option<Arc<Function>>, step: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.frame, Frame::new(function));
+        let result = self.within(Scope { live: Graph::ONE, ..self.scope }, step);
+        self.frame = outer;
+        result
+    }
+
+    /// A new node for a value that will come as an argument.
+    fn placeholder(&mut self) -> NodeId {
+        // They count down, to stay clear of the arguments of finished subroutines.
+        self.functions.placeholders += 1;
+        self.system.graph.argument(u32::MAX - self.functions.placeholders)
+    }
+
+    fn origin_at(&self, span: Span) -> Origin {
+        Origin { span, ..self.scope.origin }
     }
 }

@@ -6,8 +6,9 @@ use flowjump_model::{Binary, Expr, ExprKind, Iteration, LocalId, Statement, Subs
 use flowjump_syntax::{Diagnostic, Result, Span};
 use rustc_hash::FxHashMap;
 
+use super::Scalarizer;
+use super::specialize::lift;
 use super::statement::places_of;
-use super::{Scalarizer, lift};
 
 /// A `for` loop with more turns stays a loop, unless its subscripts vary.
 const SHORT_LOOP: usize = 16;
@@ -43,7 +44,8 @@ impl Scalarizer<'_> {
             let start = execute::number(self, start)?;
             let step = step.as_ref().map_or(Ok(Graph::ONE), |step| execute::number(self, step))?;
             let stop = execute::number(self, stop)?;
-            let (Some(first), Some(stride), Some(last)) = (self.known(start), self.known(step), self.known(stop)) else {
+            let (Some(first), Some(stride), Some(last)) = (self.known(start), self.known(step), self.known(stop))
+            else {
                 let turns = self.turns(start, step, stop, iteration.range.span)?;
                 return self.compile_loop(Control::Count { iterator, start, step, turns }, body, span);
             };
@@ -108,12 +110,15 @@ impl Scalarizer<'_> {
 
     /// Makes the body a subroutine, which carries the variables that it changes from turn to turn.
     fn compile_loop(&mut self, control: Control, body: &[Statement], span: Span) -> Result<()> {
-        let enters = self.continues(control, Graph::ZERO)?;
+        let mut enters = self.continues(control, Graph::ZERO)?;
         self.frame.broke = Graph::ZERO;
         if enters == Graph::ZERO {
             return Ok(());
         }
         let places = places_of(body);
+        if places.iter().any(|&place| self.is_large(place)) {
+            enters = self.both(self.scope.live, enters);
+        }
         let returned = std::mem::replace(&mut self.frame.returned, Graph::ZERO);
         let before = self.state(&places);
         let before = self.with_handles(&before);

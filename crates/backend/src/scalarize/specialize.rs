@@ -49,7 +49,12 @@ type Key = (FunctionId, Vec<Template>);
 
 /// Makes the body of a subroutine whose leading arguments are the placeholders `parameters`. What else it reads, and
 /// any node from before `mark`, is captured as a further argument. Gives the outputs and the captured nodes.
-pub(crate) fn lift(graph: &mut Graph, roots: &[NodeId], parameters: &[NodeId], mark: usize) -> (Vec<NodeId>, Vec<NodeId>) {
+pub(super) fn lift(
+    graph: &mut Graph,
+    roots: &[NodeId],
+    parameters: &[NodeId],
+    mark: usize,
+) -> (Vec<NodeId>, Vec<NodeId>) {
     let mut renamed: FxHashMap<_, _> = (0..).zip(parameters).map(|(at, &node)| (node, graph.argument(at))).collect();
     let mut captured = Vec::new();
     let mut seen: FxHashSet<_> = parameters.iter().copied().collect();
@@ -107,7 +112,8 @@ impl Scalarizer<'_> {
         let mut passed = Vec::new();
         let templates = inputs.iter().zip(&function.inputs).map(|(value, local)| {
             // A Real scalar decides no shape, and differs from component to component.
-            let is_argument = value.number().is_some() && (is_general || function.locals[local.index()].ty == Type::Real);
+            let is_argument =
+                value.number().is_some() && (is_general || function.locals[local.index()].ty == Type::Real);
             template::split(&self.system.graph, value, !is_argument, &mut passed)
         });
         let key = (id, templates.collect());
@@ -120,7 +126,8 @@ impl Scalarizer<'_> {
         let signature = self.functions.signatures[&target].clone();
         passed.extend(&signature.captured);
         let call = self.graph().call(target, &passed);
-        let outputs: Vec<_> = signature.outputs.iter().map(|output| template::receive(self.graph(), output, call)).collect();
+        let outputs: Vec<_> =
+            signature.outputs.iter().map(|output| template::receive(self.graph(), output, call)).collect();
         if outputs.iter().all(|output| self.is_known(output)) {
             let effects = self.graph().output(call, 0);
             self.keep(effects, span);
@@ -142,7 +149,13 @@ impl Scalarizer<'_> {
     }
 
     /// For a recursive call: the subroutine gets its body when the outer call is done.
-    fn reserve_subroutine(&mut self, key: &Key, inputs: &[Val], arguments: usize, span: Span) -> Result<Specialization> {
+    fn reserve_subroutine(
+        &mut self,
+        key: &Key,
+        inputs: &[Val],
+        arguments: usize,
+        span: Span,
+    ) -> Result<Specialization> {
         let (outputs, count) = output_templates(&self.declared_outputs(key.0, inputs.to_vec(), span)?);
         let target = self.add_subroutine(arguments, vec![Graph::ZERO; count as usize]);
         Ok(self.register(key, target, outputs, Vec::new()))
@@ -198,7 +211,8 @@ impl Scalarizer<'_> {
         }
         let mut roots = vec![self.effects_node(&effects)?];
         let graph = &mut self.system.graph;
-        let templates = outputs.fields().iter().map(|output| template::split(graph, output, true, &mut roots)).collect();
+        let templates =
+            outputs.fields().iter().map(|output| template::split(graph, output, true, &mut roots)).collect();
         let (body, captured) = lift(graph, &roots, parameters, 0);
         let target = self.add_subroutine(parameters.len() + captured.len(), body);
         Ok(self.register(key, target, templates, captured))
@@ -251,10 +265,15 @@ impl Scalarizer<'_> {
     fn declared_outputs(&mut self, id: FunctionId, inputs: Vec<Val>, span: Span) -> Result<Vec<Val>> {
         let function = self.function(id)?;
         let mut outputs = function.outputs.iter().map(|output| &function.locals[output.index()]);
-        if let Some(open) = outputs.find(|local| local.binding.is_none() && local.dimensions.iter().any(Option::is_none)) {
-            return Err(Diagnostic::unsupported(format!("the size of `{}` is not known at translation time", open.name))
-                .at(span, "needed for this call")
-                .at(open.span, "declared here"));
+        if let Some(open) =
+            outputs.find(|local| local.binding.is_none() && local.dimensions.iter().any(Option::is_none))
+        {
+            return Err(Diagnostic::unsupported(format!(
+                "the size of `{}` is not known at translation time",
+                open.name
+            ))
+            .at(span, "needed for this call")
+            .at(open.span, "declared here"));
         }
         self.purely(|scalarizer| {
             scalarizer.in_frame(Some(function.clone()), |inner| {

@@ -42,7 +42,7 @@ impl Scalarizer<'_> {
         }
     }
 
-    fn is_large(&mut self, place: Place) -> bool {
+    pub(super) fn is_large(&mut self, place: Place) -> bool {
         self.place(place).is_some_and(|value| value.elements().len() > LARGE_ARRAY)
     }
 

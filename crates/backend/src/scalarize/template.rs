@@ -11,6 +11,12 @@ pub(crate) enum Operand {
     At(u32),
 }
 
+impl Operand {
+    pub fn position(self) -> Option<usize> {
+        if let Self::At(position) = self { Some(position as usize) } else { None }
+    }
+}
+
 pub(crate) type Template = Value<Operand>;
 
 /// Appends the scalars of a value to `passed`, but for the constants if those are to be kept.

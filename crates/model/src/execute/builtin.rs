@@ -11,6 +11,10 @@ pub(super) fn apply<D: Domain>(domain: &mut D, operator: Builtin, arguments: &[E
     use Builtin::*;
     match operator {
         Size => size(domain, arguments, span),
+        // Where the value and its slope are continuous, the solver needs no event.
+        Smooth if matches!(arguments, [order, _] if matches!(*order.kind, ExprKind::Integer(1..))) => {
+            domain.literally(|domain| evaluate(domain, &arguments[1]))
+        }
         Der | Pre | Edge | Change | Initial | Terminal | Sample | NoEvent | Delay | Homotopy | InferredClock
         | RationalClock | RealClock | EventClock | SolverClock | ClockedSample | Hold | Previous | SubSample
         | SuperSample | ShiftSample | BackSample | NoClock | FirstTick | Interval => {
@@ -53,7 +57,7 @@ fn on_values<D: Domain>(domain: &mut D, operator: Builtin, values: &[Val<D>], sp
         (SemiLinear, [x, positive, negative]) => {
             array::broadcast(domain, &[x, positive, negative], span, |domain, operands| {
                 let (x, zero) = (scalar_of(operands[0], span)?, domain.constant(0.0));
-                let is_positive = domain.binary(Binary::GreaterEqual, x, zero, span)?;
+                let is_positive = domain.literally(|domain| domain.binary(Binary::GreaterEqual, x, zero, span))?;
                 let slope = match domain.known(is_positive) {
                     Some(known) => operands[if known != 0.0 { 1 } else { 2 }].clone(),
                     None => domain.select(is_positive, operands[1], operands[2], span)?,

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use flowjump_syntax::{Diagnostic, Result, Span};
 
-use super::{Domain, Val, allocate, array, bind, builtin, expected, field, index, scalar_of, with_stack};
-use crate::{Binary, Call, Callee, Closure, Expr, ExprKind, FunctionId, Iteration, LocalId, Reduction, Value};
+use super::{Domain, Val, allocate, array, bind, builtin, expected, field, scalar_of, subscript, with_stack};
+use crate::{
+    Binary, Call, Callee, Closure, Expr, ExprKind, FunctionId, Iteration, LocalId, Reduction, Subscript, Value,
+};
 
 #[inline]
 pub fn evaluate<D: Domain>(domain: &mut D, expr: &Expr) -> Result<Val<D>> {
@@ -84,10 +86,7 @@ fn compound<D: Domain>(domain: &mut D, expr: &Expr) -> Result<Val<D>> {
             Ok(Value::array([elements.len()], elements))
         }
         ExprKind::Comprehension { reduction, iteration, body } => comprehension(domain, *reduction, iteration, body),
-        ExprKind::Index(array, subscripts) => {
-            let array = evaluate(domain, array)?;
-            index(domain, &array, subscripts, span)
-        }
+        ExprKind::Index(array, subscripts) => subscripted(domain, array, subscripts, span),
         ExprKind::Record(_, fields) => {
             domain.spend(fields.len() * super::ELEMENT_STEPS, span)?;
             evaluate_all(domain, fields).map(Value::record)
@@ -106,6 +105,19 @@ fn compound<D: Domain>(domain: &mut D, expr: &Expr) -> Result<Val<D>> {
             Ok(Value::Closure(Arc::new(Closure { function, bound })))
         }
     }
+}
+
+fn subscripted<D: Domain>(domain: &mut D, mut array: &Expr, subscripts: &[Subscript], span: Span) -> Result<Val<D>> {
+    let mut subscripts = subscript::evaluate_subscripts(domain, subscripts)?;
+    // An array of components is spelt out, and a loop over it must not evaluate all of it in each turn.
+    while let (ExprKind::Array(elements), Some(Some(Value::Number(first)))) = (&*array.kind, subscripts.first())
+        && let Some(element) = domain.known(*first).and_then(|at| elements.get((at as usize).wrapping_sub(1)))
+    {
+        array = element;
+        subscripts.remove(0);
+    }
+    let array = evaluate(domain, array)?;
+    if subscripts.is_empty() { Ok(array) } else { subscript::pick(domain, &array, &subscripts, span) }
 }
 
 type Given<D> = Vec<Option<Val<D>>>;

@@ -33,6 +33,18 @@ pub fn enter_inputs<D: Domain>(
     Ok(function.inputs.iter().map(|id| domain.locals()[id.index()].clone()).collect())
 }
 
+/// Like [`enter`], but goes only as far as the last output. Gives the outputs, with their first values.
+pub fn enter_outputs<D: Domain>(
+    domain: &mut D,
+    function: &Function,
+    given: Vec<Option<Val<D>>>,
+    span: Span,
+) -> Result<Vec<Val<D>>> {
+    let count = function.outputs.iter().map(|id| id.index() + 1).max().unwrap_or(0);
+    fill_frame(domain, function, count, given, span)?;
+    Ok(outputs(domain, function))
+}
+
 pub fn outputs<D: Domain>(domain: &mut D, function: &Function) -> Vec<Val<D>> {
     function.outputs.iter().map(|id| domain.locals()[id.index()].clone()).collect()
 }

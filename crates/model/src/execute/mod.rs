@@ -17,7 +17,7 @@ use flowjump_syntax::{Diagnostic, Result, Span};
 
 pub use array::{fill, format_shape, size_mismatch};
 pub use expression::{Items, arguments, evaluate, items, number};
-pub use frame::{assign, assign_outputs, bind, enter, enter_inputs, outputs};
+pub use frame::{assign, assign_outputs, bind, enter, enter_inputs, enter_outputs, outputs};
 pub use scalar::{checked_binary, checked_unary};
 pub use subscript::{field, index};
 pub use text::TextOperation;
@@ -58,6 +58,11 @@ pub trait Domain: Sized {
     fn time(&mut self, span: Span) -> Result<Self::Scalar>;
     /// An operator whose meaning depends on time, events or clocks.
     fn temporal(&mut self, operator: Builtin, arguments: &[Expr], span: Span) -> Result<Val<Self>>;
+
+    /// Runs a step in which relations trigger no events.
+    fn literally<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        step(self)
+    }
 
     /// The value of a scalar that decides a size.
     fn need(&mut self, scalar: Self::Scalar, span: Span) -> Result<f64> {

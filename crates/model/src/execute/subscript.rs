@@ -126,10 +126,19 @@ type Candidates<S> = SmallVec<[(usize, Option<S>); 1]>;
 
 pub fn index<D: Domain>(domain: &mut D, array: &Val<D>, subscripts: &[Subscript], span: Span) -> Result<Val<D>> {
     let subscripts = evaluate_subscripts(domain, subscripts)?;
-    if let Some(position) = single_position(domain, array.shape(), &subscripts) {
+    pick(domain, array, &subscripts, span)
+}
+
+pub(super) fn pick<D: Domain>(
+    domain: &mut D,
+    array: &Val<D>,
+    subscripts: &Subscripts<D::Scalar>,
+    span: Span,
+) -> Result<Val<D>> {
+    if let Some(position) = single_position(domain, array.shape(), subscripts) {
         return Ok(array.elements()[position].clone());
     }
-    let selection = Selection::new(domain, array.shape(), &subscripts, span)?;
+    let selection = Selection::new(domain, array.shape(), subscripts, span)?;
     array::generate(domain, &selection.shape, span, |domain, nth| {
         let mut value = None;
         for (position, condition) in selection.candidates(domain, nth, span)?.into_iter().rev() {

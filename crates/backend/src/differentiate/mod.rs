@@ -1,0 +1,168 @@
+//! Symbolic forward differentiation of the graph, through calls and loops.
+
+mod annotation;
+mod rules;
+mod subroutine;
+
+use std::sync::Arc;
+
+use flowjump_code::{Graph, Memo, Node, NodeId, Slot, Target};
+use flowjump_syntax::{Diagnostic, Result};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::scalarize::{Functions, Scalarizer, Val};
+use crate::system::System;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum By {
+    /// Along a solution, where a `derivative` annotation may rely on relations among its inputs.
+    Time,
+    Variable,
+}
+
+/// The derivatives of calls that have been made so far.
+#[derive(Default)]
+pub(crate) struct Derivatives {
+    /// By call and the derivatives of its arguments: the derivative of each output.
+    of_calls: FxHashMap<(NodeId, Vec<NodeId>, By), Arc<[NodeId]>>,
+    /// By target and which of its arguments vary.
+    of_subroutines: FxHashMap<(Target, Vec<bool>, By), Arc<subroutine::Tangent>>,
+}
+
+/// Gives the derivative of a `Load` or an `Argument`.
+type Leaf<'a> = &'a mut dyn FnMut(&mut System, Node) -> NodeId;
+
+impl Functions {
+    /// The derivative in the direction that `leaf` gives for each slot. Roots that share `memo` share the work.
+    /// Fails for a call that has no derivative.
+    pub fn differentiate(
+        &mut self,
+        system: &mut System,
+        node: NodeId,
+        memo: &mut impl Memo<NodeId>,
+        leaf: &mut impl FnMut(&mut System, Slot) -> NodeId,
+    ) -> Result<NodeId> {
+        Scalarizer::new(system, self).derivative(node, By::Variable, memo, &mut on_slots(leaf))
+    }
+
+    /// Like [`Self::differentiate`], where `leaf` gives derivatives by time.
+    pub fn differentiate_by_time(
+        &mut self,
+        system: &mut System,
+        node: NodeId,
+        memo: &mut impl Memo<NodeId>,
+        leaf: &mut impl FnMut(&mut System, Slot) -> NodeId,
+    ) -> Result<NodeId> {
+        Scalarizer::new(system, self).derivative(node, By::Time, memo, &mut on_slots(leaf))
+    }
+
+    /// What an `inverse` annotation gives for the argument at `position` of a call, if its `output` has this value.
+    pub fn invert(&mut self, system: &mut System, output: NodeId, position: usize, value: NodeId) -> Option<NodeId> {
+        Scalarizer::new(system, self).inverse(output, position, value)
+    }
+}
+
+fn on_slots(leaf: &mut impl FnMut(&mut System, Slot) -> NodeId) -> impl FnMut(&mut System, Node) -> NodeId {
+    |system, node| if let Node::Load(slot) = node { leaf(system, slot) } else { Graph::ZERO }
+}
+
+/// The derivatives known so far. Asking for one that is missing stacks it.
+struct Walk<'a> {
+    memo: &'a mut dyn Memo<NodeId>,
+    stack: SmallVec<[NodeId; 16]>,
+}
+
+impl Walk<'_> {
+    fn of(&mut self, node: NodeId) -> Option<NodeId> {
+        let known = self.memo.recall(node);
+        if known.is_none() {
+            self.stack.push(node);
+        }
+        known
+    }
+
+    fn of_all(&mut self, nodes: impl IntoIterator<Item = NodeId>) -> Option<Vec<NodeId>> {
+        let height = self.stack.len();
+        let known = nodes.into_iter().filter_map(|node| self.of(node)).collect();
+        (self.stack.len() == height).then_some(known)
+    }
+}
+
+impl Scalarizer<'_> {
+    pub(crate) fn differentiate_value(&mut self, value: &Val, by: By, leaf: Leaf) -> Result<Val> {
+        let mut memo = FxHashMap::default();
+        value.try_map(|node| match self.system.graph.node(node) {
+            load @ Node::Load(_) => Ok(leaf(self.system, load)),
+            _ => self.derivative(node, by, &mut memo, leaf),
+        })
+    }
+
+    /// Visits only the operands whose derivatives count, so conditions are never differentiated.
+    fn derivative(&mut self, root: NodeId, by: By, memo: &mut dyn Memo<NodeId>, leaf: Leaf) -> Result<NodeId> {
+        let mut walk = Walk { memo, stack: smallvec::smallvec![root] };
+        while let Some(&id) = walk.stack.last() {
+            if walk.memo.recall(id).is_some() {
+                walk.stack.pop();
+                continue;
+            }
+            let graph = &mut self.system.graph;
+            let derivative = match graph.node(id) {
+                node @ (Node::Load(_) | Node::Argument(_)) => Some(leaf(self.system, node)),
+                Node::Unary(operator, a) if rules::unary_varies(operator) => {
+                    walk.of(a).map(|da| rules::unary(graph, operator, id, a, da))
+                }
+                Node::Binary(operator, a, b) if rules::binary_varies(operator) => {
+                    walk.of(a).zip(walk.of(b)).map(|(da, db)| rules::binary(graph, operator, id, (a, da), (b, db)))
+                }
+                Node::Select(condition, a, b) => walk.of(a).zip(walk.of(b)).map(|(a, b)| graph.select(condition, a, b)),
+                Node::Output(call, position) => self.output_derivative(call, position, by, &mut walk)?,
+                _ => Some(Graph::ZERO),
+            };
+            if let Some(derivative) = derivative {
+                walk.memo.remember(id, derivative);
+            }
+        }
+        Ok(walk.memo.recall(root).unwrap_or(Graph::ZERO))
+    }
+
+    /// None while it waits for the derivatives of arguments.
+    fn output_derivative(&mut self, call: NodeId, position: u32, by: By, walk: &mut Walk) -> Result<Option<NodeId>> {
+        let Node::Call(target, list) = self.system.graph.node(call) else { return Ok(Some(Graph::ZERO)) };
+        if self.is_piecewise_constant(target, position) {
+            return Ok(Some(Graph::ZERO));
+        }
+        let arguments = self.system.graph.arguments(list).to_vec();
+        let Some((annotation, rates)) = self.choose_annotation(target, &arguments, by, walk) else { return Ok(None) };
+        let key = (call, rates, by);
+        if annotation.is_none() && key.1.iter().all(|&rate| rate == Graph::ZERO) {
+            return Ok(Some(Graph::ZERO));
+        }
+        let outputs = match self.functions.derivatives.of_calls.get(&key) {
+            Some(outputs) => outputs.clone(),
+            None => {
+                let outputs: Arc<[NodeId]> = match (annotation, target) {
+                    (Some(annotation), _) => self.apply_annotation(&annotation, &arguments, &key.1)?.into(),
+                    (None, Target::Host(id, _)) => return Err(self.no_derivative(target, id)),
+                    (None, _) => self.call_tangent(target, &arguments, &key.1, by)?.into(),
+                };
+                self.functions.derivatives.of_calls.insert(key, outputs.clone());
+                outputs
+            }
+        };
+        Ok(Some(outputs.get(position as usize).copied().unwrap_or(Graph::ZERO)))
+    }
+
+    fn no_derivative(&self, target: Target, id: flowjump_code::HostId) -> Box<Diagnostic> {
+        let table = &self.functions.table;
+        let error = match self.functions.signatures.get(&target) {
+            Some(signature) => {
+                let name = &table.model.functions[signature.function.index()].name;
+                Diagnostic::unsupported(format!("`{name}` cannot be differentiated"))
+                    .hint("give the function a `derivative` annotation")
+            }
+            None => Diagnostic::unsupported("this call cannot be differentiated"),
+        };
+        error.at(table.span_of(id), "its derivative is needed")
+    }
+}
