@@ -6,6 +6,7 @@ import importlib
 import inspect
 import os
 import sys
+import tomllib
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -39,11 +40,11 @@ class Bridge:
     def factory(self) -> _native.Factory:
         """Makes the extensions that a launch file names as ``module:Class``."""
 
-        def make(name: str, folder: Path, settings: dict[str, Any]) -> _native.Extension:
+        def make(name: str, folder: Path, keys: str) -> _native.Extension:
             module, _, member = name.partition(":")
             if (place := os.path.abspath(folder)) not in sys.path:
                 sys.path.insert(0, place)
-            keywords = {key.replace("-", "_"): value for key, value in settings.items()}
+            keywords = {key.replace("-", "_"): value for key, value in tomllib.loads(keys).items()}
             return self.adapt(_construct(getattr(importlib.import_module(module), member), keywords))
 
         return self._guarded(make)

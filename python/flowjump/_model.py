@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import warnings
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -76,7 +77,7 @@ class Model:
 
     def __reduce__(self) -> tuple[object, ...]:
         # Packed anew each time, since a structural parameter may have brought in more files.
-        return Model, (self._source if isinstance(self._source, bytes) else self._source.pack(),)
+        return Model, (self._source if isinstance(self._source, bytes) else zlib.compress(self._source.pack(), 1),)
 
     def __repr__(self) -> str:
         return f"<flowjump.Model {self.name}>"
@@ -98,8 +99,12 @@ class Model:
 
 
 _UNPACKING = threading.Lock()
-# The tasks of one process share a model, and with it what it has compiled.
-_unpack = lru_cache(maxsize=16)(_native.unpack_model)
+
+
+@lru_cache(maxsize=16)
+def _unpack(packed: bytes) -> _native.Model:
+    """The tasks of one process share a model, and with it what it has compiled."""
+    return _native.unpack_model(zlib.decompress(packed))
 
 
 def load(

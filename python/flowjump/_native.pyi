@@ -1,7 +1,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, final
+from typing import Literal, TypeAlias, final
 
 from flowjump._events import Event, FinishReason
 
@@ -15,8 +15,8 @@ Handler: TypeAlias = tuple[Callable[[Event], list[Published]], str | None, list[
 Hook: TypeAlias = Callable[[Event | None, str, str | None], object]
 # The name, whether it is active, and the function that sets it up.
 Extension: TypeAlias = tuple[str, bool, Callable[[], None]]
-# Gets the name, the launch file's folder and the settings.
-Factory: TypeAlias = Callable[[str, Path, dict[str, Any]], Extension]
+# Gets the name, the launch file's folder and the settings as TOML.
+Factory: TypeAlias = Callable[[str, Path, str], Extension]
 # The kind and the diagnostic.
 Failure: TypeAlias = tuple[str, str]
 # What was recorded, the warnings and the failure.

@@ -33,7 +33,7 @@ pub enum SystemEvent {
 }
 
 /// Why a run ended.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum FinishReason {
     /// No event is left and no model is running.

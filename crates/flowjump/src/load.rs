@@ -16,13 +16,14 @@ const LISTED_CANDIDATES: usize = 12;
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Loader {
-    sources: Vec<PathBuf>,
-    texts: Vec<(PathBuf, String)>,
+    pub(crate) sources: Vec<PathBuf>,
+    pub(crate) texts: Vec<(PathBuf, String)>,
     libraries: Vec<PathBuf>,
     model: Option<String>,
-    set: Vec<(String, Value)>,
-    allow_system: bool,
+    pub(crate) set: Vec<(String, Value)>,
+    pub(crate) allow_system: bool,
     printer: Option<Printer>,
+    pub(crate) snapshot: Option<crate::pack::Snapshot>,
 }
 
 impl Loader {
@@ -77,7 +78,7 @@ impl Loader {
         let name = self.model.clone().map_or_else(|| only_candidate(&library), Ok)?;
         let (allow_system, printer) = (self.allow_system, self.printer.clone());
         let host = Host::new(HostConfig { libraries: Vec::new(), library_path: self.folders(), allow_system, printer });
-        Model::new(library, name, &self.set, host)
+        Model::new(library, name, self.clone(), host)
     }
 
     pub(crate) fn open(&self) -> Result<Library> {
@@ -85,7 +86,10 @@ impl Loader {
             let message = format!("there is no folder {} to find libraries in", folder.display());
             return Err(Error::new(ErrorKind::Model, message));
         }
-        let mut library = Library::new(self.folders());
+        let mut library = match &self.snapshot {
+            Some(snapshot) => Library::with_files(self.folders(), snapshot.files.clone()),
+            None => Library::new(self.folders()),
+        };
         let mut add = || {
             self.sources.iter().try_for_each(|path| library.add_source(path).map(drop))?;
             self.texts.iter().try_for_each(|(path, text)| library.add_text(path, text.clone()).map(drop))
@@ -94,7 +98,10 @@ impl Loader {
         Ok(library)
     }
 
-    fn folders(&self) -> Vec<PathBuf> {
+    pub(crate) fn folders(&self) -> Vec<PathBuf> {
+        if let Some(snapshot) = &self.snapshot {
+            return snapshot.folders.clone();
+        }
         let path = std::env::var_os("MODELICAPATH").unwrap_or_default();
         let listed = std::env::split_paths(&path).filter(|folder| folder != Path::new(""));
         // A library's own folder is often named in place of the one that holds it.

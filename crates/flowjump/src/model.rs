@@ -31,6 +31,7 @@ use crate::{Column, Loader, Results, Settings, Value, Variable};
 pub struct Model(Arc<Shared>);
 
 struct Shared {
+    loader: Loader,
     translator: Translator,
     /// Those of the loader.
     overrides: Overrides,
@@ -90,12 +91,12 @@ impl Model {
         Loader::new().source(path).load()
     }
 
-    pub(crate) fn new(library: Library, name: String, set: &[(String, Value)], host: Host) -> Result<Self> {
+    pub(crate) fn new(library: Library, name: String, loader: Loader, host: Host) -> Result<Self> {
         let translator = Translator { library, name, host };
         let overrides: Overrides =
             assign::assignments(set)?.into_iter().map(|(name, value)| (name, value.to_string())).collect();
         let loaded = translator.translate(&overrides)?;
-        Ok(Self(Arc::new(Shared { translator, overrides, loaded, others: Cache::default() })))
+        Ok(Self(Arc::new(Shared { loader, translator, overrides, loaded, others: Cache::default() })))
     }
 
     /// The class's full name.
@@ -127,6 +128,11 @@ impl Model {
         join: impl FnOnce(Builder<'_>) -> std::result::Result<FinishReason, flowjump_driver::Error>,
     ) -> Result<Results> {
         self.prepare(settings, &[], Plan { is_joined: true, ..Plan::of(settings) })?.collect(join)
+    }
+
+    /// What loaded the model, and the library's files as they are now.
+    pub(crate) fn origin(&self) -> (&Loader, std::collections::BTreeMap<PathBuf, Option<String>>) {
+        (&self.0.loader, self.0.translator.library.lock().unwrap_or_else(PoisonError::into_inner).snapshot())
     }
 
     pub(crate) fn loaded(&self) -> &Translation {

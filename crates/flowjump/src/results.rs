@@ -24,13 +24,13 @@ const SPARE_ROWS: usize = 64;
 /// enumerations their index. `results["level"]` is [`get`](Self::get) that panics if there is no such column.
 #[derive(Clone)]
 pub struct Results {
-    model: String,
-    columns: Arc<[Column]>,
-    time: Vec<f64>,
-    values: Vec<Vec<f64>>,
-    events: Vec<Record<'static>>,
-    warnings: Vec<Warning>,
-    reason: FinishReason,
+    pub(crate) model: String,
+    pub(crate) columns: Arc<[Column]>,
+    pub(crate) time: Vec<f64>,
+    pub(crate) values: Vec<Vec<f64>>,
+    pub(crate) events: Vec<Record<'static>>,
+    pub(crate) warnings: Vec<Warning>,
+    pub(crate) reason: FinishReason,
 }
 
 impl Results {

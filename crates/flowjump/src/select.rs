@@ -11,9 +11,9 @@ use crate::names::{Names, compact, element_name, elements, fits, is_numeric};
 /// One recorded variable.
 #[derive(Clone, Debug)]
 pub struct Column {
-    name: String,
-    unit: Option<Arc<str>>,
-    description: Arc<str>,
+    pub(crate) name: String,
+    pub(crate) unit: Option<Arc<str>>,
+    pub(crate) description: Arc<str>,
     pub(crate) variability: Variability,
     pub(crate) pick: Pick,
 }

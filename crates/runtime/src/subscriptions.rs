@@ -53,6 +53,7 @@ impl Subscriptions {
     pub fn advance(&mut self, run: &mut Run<'_>, layout: &Layout, limit: f64, host: &mut Host<'_>) -> Result<Status> {
         loop {
             let now = host.time();
+            run.machine.journal.iter_mut().for_each(|journal| journal.begin(None, None));
             if run.parts[0].horizon <= now && matches!(run.parts[0].due, Due::Nothing) {
                 run.extend(layout, 0);
             }

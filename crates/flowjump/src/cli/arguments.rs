@@ -21,6 +21,12 @@ pub enum Command {
     Simulate(Simulate),
     /// Simulate a model for many sets of parameters, on all cores
     Sweep(Sweep),
+    /// Run a launch file: a model and the extensions around it
+    Run(super::launch::Run),
+    /// Print which events lead to which handlers in a launch file
+    Graph(super::launch::Graph),
+    /// Say why a variable changed, or what fires the most events, from an event log
+    Explain(super::explain::Explain),
     /// Compile a model and check its units, without simulating it
     Check(ModelOptions),
     /// Print a model as one flat class

@@ -1,9 +1,11 @@
 //! The command line. Only this part of the project prints.
 
 mod arguments;
+mod explain;
 mod inspect;
 mod install;
 mod interrupt;
+mod launch;
 mod plot;
 mod simulate;
 mod statistics;
@@ -25,7 +27,7 @@ const INTERRUPTED: u8 = 130;
 
 /// Runs the command in `arguments`, which begin with the program's name, and gives its exit status. The process should
 /// then end, because what the command built is not freed.
-pub fn main(arguments: impl IntoIterator<Item = OsString>, _registry: &Registry<'_>) -> u8 {
+pub fn main(arguments: impl IntoIterator<Item = OsString>, registry: &Registry<'_>) -> u8 {
     let command = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments.command,
         Err(message) => {
@@ -37,6 +39,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, _registry: &Registry<
     let done = match command {
         Command::Simulate(options) => simulate::command(options),
         Command::Sweep(options) => sweep::command(options),
+        Command::Run(options) => launch::run(options, registry),
+        Command::Graph(options) => launch::graph(options, registry),
+        Command::Explain(options) => explain::command(options),
         Command::Check(options) => inspect::check(options),
         Command::Flatten(options) => inspect::flatten(options),
         Command::List(options) => inspect::list(options),

@@ -1,6 +1,5 @@
 //! `flowjump simulate`: one run, streamed to the files and views that were asked for.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
@@ -17,7 +16,7 @@ use crate::model::Plan;
 use crate::report::{Envelope, Events, Page};
 use crate::run::{Ending, Run, Streams, alone};
 use crate::select::Selection;
-use crate::write::{ResultFile, is_mat};
+use crate::write::{LateFile, ResultFile, is_mat};
 use crate::{Model, Settings};
 
 pub fn command(Simulate { model, run, mut output }: Simulate) -> Result<()> {
@@ -48,7 +47,7 @@ pub fn execute(
     run.interrupt = Some(interrupt::flag());
 
     let began = Instant::now();
-    let (mut rows, mut log) = (Rows::new(&run, options), Log::new(options)?);
+    let (mut rows, mut log) = (Rows::new(&run, options), Log::new(options));
     let bar = Progress::new();
     let mut progress = |time: f64| {
         bar.show((time - run.grid.start) / (run.grid.stop - run.grid.start), || format!("t = {}", rounded(time)));
@@ -145,15 +144,14 @@ impl Recorder for Rows<'_> {
 
 /// The event log, for its file and for the report.
 struct Log {
-    file: Option<File>,
+    file: Option<LateFile>,
     kept: Option<Events>,
 }
 
 impl Log {
-    fn new(options: &OutputOptions) -> Result<Self> {
-        let create = |path: &PathBuf| File::create(path).map_err(|cause| Error::unwritable(path, &cause));
-        let file = options.events.as_ref().map(create).transpose()?;
-        Ok(Self { file, kept: options.report.as_ref().map(|_| Events::default()) })
+    fn new(options: &OutputOptions) -> Self {
+        let file = options.events.as_deref().map(LateFile::new);
+        Self { file, kept: options.report.as_ref().map(|_| Events::default()) }
     }
 }
 

@@ -4,6 +4,7 @@
 //! never starts that thread.
 
 mod csv;
+mod late;
 mod mat;
 
 use std::fs::File;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 
 use flowjump_runtime::Recorder;
 
+pub(crate) use self::late::LateFile;
 use crate::Column;
 use crate::error::{Error, Result};
 

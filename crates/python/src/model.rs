@@ -1,0 +1,122 @@
+//! Loads, simulates and sweeps a model.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use flowjump::{Loader, ParameterSet};
+use pyo3::prelude::*;
+
+use crate::extension::PythonExtension;
+use crate::results::{Outcome, exception, outcome};
+use crate::running::{Signal, aside, with_extensions};
+use crate::settings::{PlainSet, PlainSettings, parameter_set};
+
+#[pyclass(frozen, module = "flowjump._native")]
+pub struct Model(flowjump::Model);
+
+/// Name, kind, dimensions, unit, description and value.
+type Listed = (String, &'static str, Vec<usize>, Option<String>, String, Option<String>);
+
+#[pyfunction]
+pub fn load(
+    py: Python<'_>,
+    sources: Vec<PathBuf>,
+    text: Option<String>,
+    libraries: Vec<PathBuf>,
+    name: Option<String>,
+    set: PlainSet,
+    allow_system: bool,
+) -> PyResult<Model> {
+    let mut loader = sources.into_iter().fold(Loader::new().allow_system(allow_system), Loader::source);
+    loader = text.into_iter().fold(loader, |loader, text| loader.text("<text>", text));
+    loader = libraries.into_iter().fold(loader, Loader::library);
+    loader = name.into_iter().fold(loader, Loader::model);
+    Model::new(py, set.into_iter().fold(loader, |loader, (name, value)| loader.set(name, value)))
+}
+
+#[pyfunction]
+pub fn unpack_model(py: Python<'_>, packed: &[u8]) -> PyResult<Model> {
+    Model::new(py, Loader::unpack(packed).map_err(exception)?)
+}
+
+/// Through `print`, so that a notebook shows it. If that fails, there is nobody to tell.
+fn print(line: &str) {
+    Python::attach(|py| drop(py.import("builtins").and_then(|builtins| builtins.call_method1("print", (line,)))));
+}
+
+impl Model {
+    fn new(py: Python<'_>, loader: Loader) -> PyResult<Self> {
+        let (loaded, signal) = aside(py, &AtomicBool::new(false), || loader.on_print(print).load())?;
+        signal.map_or_else(|| loaded.map(Self).map_err(exception), Err)
+    }
+}
+
+#[pymethods]
+impl Model {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn variables(&self) -> Vec<Listed> {
+        let public = self.0.variables().into_iter().filter(|variable| !variable.protected);
+        public.map(|v| (v.name, v.kind.as_str(), v.dimensions, v.unit, v.description, v.value)).collect()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.0.warnings().iter().map(ToString::to_string).collect()
+    }
+
+    fn pack(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        py.detach(|| self.0.pack()).map_err(exception)
+    }
+
+    fn simulate(
+        &self,
+        py: Python<'_>,
+        settings: PlainSettings,
+        extensions: Vec<PythonExtension>,
+        seed: u64,
+    ) -> PyResult<(Outcome, Signal)> {
+        let mut settings = settings.checked()?;
+        if extensions.is_empty() {
+            let interrupt = Arc::clone(settings.interrupt.insert(Arc::default()));
+            return aside(py, &interrupt, || outcome(self.0.simulate(&settings)));
+        }
+        let mut signal = None;
+        let ending = py.detach(|| {
+            self.0.simulate_with(&settings, |builder| with_extensions(builder.seed(seed), extensions, &mut signal))
+        });
+        Ok((outcome(ending), signal))
+    }
+
+    fn sweep(
+        &self,
+        py: Python<'_>,
+        settings: PlainSettings,
+        sets: Vec<PlainSet>,
+        on_all_cores: bool,
+    ) -> PyResult<(Vec<Outcome>, Signal)> {
+        let (mut settings, sets) = (settings.checked()?, Vec::from_iter(sets.into_iter().map(parameter_set)));
+        let interrupt = Arc::clone(settings.interrupt.insert(Arc::default()));
+        let (endings, signal) = aside(py, &interrupt, || self.sweep_in_own_pool(&settings, &sets, on_all_cores))?;
+        Ok((endings?.into_iter().map(outcome).collect(), signal))
+    }
+}
+
+impl Model {
+    /// The threads of the global pool would be missing in a process that Python forks later.
+    fn sweep_in_own_pool(
+        &self,
+        settings: &flowjump::Settings,
+        sets: &[ParameterSet],
+        on_all_cores: bool,
+    ) -> std::io::Result<Vec<Result<flowjump::Results, flowjump::Error>>> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(usize::from(!on_all_cores));
+        Ok(pool
+            .stack_size(crate::running::STACK_BYTES)
+            .build()
+            .map_err(std::io::Error::other)?
+            .install(|| self.0.sweep(settings, sets)))
+    }
+}
