@@ -1,1 +1,29 @@
-//! Internal to flowjump: a compiled model as a participant of the driver.
+//! A compiled model as a participant of the driver: initialization, event iteration, recording. Internal to flowjump.
+//!
+//! A [`Simulation`] moves its parts along one agenda. Each part integrates ahead (`part`), looks for its next event
+//! (`scan`), and handles it (`event`) when no other part is behind. All of them run code through the `machine`.
+
+mod assertions;
+mod chatter;
+mod compiled;
+mod delay;
+mod event;
+mod failure;
+mod flow;
+mod initialize;
+mod loops;
+mod machine;
+mod mixed;
+mod part;
+mod participant;
+mod readout;
+mod scan;
+mod settings;
+mod simulation;
+mod ticks;
+
+pub use compiled::Compiled;
+pub use flowjump_native::{Options as CodeOptions, Statistics as CodeStatistics, Strategy};
+pub use flowjump_numerics::Method;
+pub use settings::{Recorder, Settings, Statistics};
+pub use simulation::Simulation;

@@ -1,0 +1,272 @@
+//! What the simulator gets: routines, and a description of when to run them and where their values are.
+//!
+//! Memory is one array. Initialization and readouts address all of it, with each variable at its slot unless a part
+//! owns it. A [`Part`] has a region with its own numbering, so that like parts share their routines.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use flowjump_code::{Code, RoutineId, Slot};
+use flowjump_model::{FlatModel, Origin};
+use flowjump_syntax::Diagnostic;
+
+use crate::scalarize::HostTable;
+use crate::system::{Name, Variable};
+
+/// An index into memory or, within a [`Part`], into its region. The reserved slots have the same place in both.
+pub type Place = usize;
+
+pub struct Program {
+    pub code: Code,
+    pub layout: Layout,
+}
+
+pub struct Layout {
+    pub model: Arc<FlatModel>,
+    /// By slot.
+    pub variables: Vec<Variable>,
+    pub host_table: Arc<HostTable>,
+    pub memory_size: usize,
+    /// How many loops there are, in all procedures.
+    pub loop_count: usize,
+    pub start: Start,
+    pub parts: Vec<Part>,
+    pub outputs: Readout,
+    pub probes: Readout,
+    /// Whether anything reads `terminal()`.
+    pub has_terminal_event: bool,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Default)]
+pub struct Procedure {
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug)]
+pub enum Step {
+    Run(Assignments),
+    Linear(Box<LinearLoop>),
+    Nonlinear(Box<NonlinearLoop>),
+    Mixed(Box<MixedLoop>),
+}
+
+#[derive(Debug)]
+pub struct Assignments {
+    pub routine: RoutineId,
+    /// For each assignment, the variable that it computes, if any, and its text.
+    pub sources: Vec<(Option<Slot>, Origin)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Unknown {
+    pub slot: Slot,
+    pub place: Place,
+}
+
+/// `A x = b`.
+#[derive(Debug)]
+pub struct LinearLoop {
+    pub id: usize,
+    pub unknowns: Vec<Unknown>,
+    pub equations: Vec<Origin>,
+    /// Row and column, ordered by column and then by row.
+    pub entries: Vec<(usize, usize)>,
+    /// Computes `b` and, if there is no `matrix`, `A`.
+    pub sides: Assignments,
+    /// Computes `A`, if that changes only at events.
+    pub matrix: Option<Assignments>,
+    pub matrix_place: Place,
+    pub right_place: Place,
+}
+
+#[derive(Debug)]
+pub struct NonlinearLoop {
+    pub id: usize,
+    pub unknowns: Vec<Unknown>,
+    pub equations: Vec<Origin>,
+    /// Where the Jacobian may be nonzero, as row and column.
+    pub entries: Vec<(usize, usize)>,
+    pub residuals: Assignments,
+    pub residual_place: Place,
+    /// Computes the nominal value, the minimum and the maximum of each unknown in turn.
+    pub attributes: Assignments,
+    pub attribute_place: Place,
+}
+
+/// A loop through discrete variables. It is solved when `body` proposes the values that `switches` have.
+#[derive(Debug)]
+pub struct MixedLoop {
+    pub switches: Vec<Unknown>,
+    /// The discrete variables that follow from the switches alone.
+    pub modes: Procedure,
+    pub body: Procedure,
+    pub proposal_place: Place,
+}
+
+/// Initialization.
+#[derive(Debug, Default)]
+pub struct Start {
+    /// What may be set for a run. Its place holds NaN unless it is set.
+    pub tunables: Vec<(Name, Place)>,
+    /// Inputs, whose slots hold NaN unless they are set before the start.
+    pub inputs: Vec<Slot>,
+    /// Computes the parameters, and gives each unknown its start value.
+    pub guess: Procedure,
+    pub solve: Procedure,
+    /// The places of the unknowns of nonlinear loops, if a loop has a `homotopy`.
+    pub homotopy: Option<Vec<Place>>,
+    /// Initial equations that determine nothing, each with the place of its two sides.
+    pub surplus: Vec<(Origin, Place)>,
+    pub effects: Effects,
+}
+
+/// Equations that advance with their own integrator and their own events.
+#[derive(Debug, Default)]
+pub struct Part {
+    pub offset: usize,
+    /// The slots that are copied into the region after initialization.
+    pub imports: Vec<Unknown>,
+    /// Values that are kept in memory, so that like parts can share code.
+    pub constants: Vec<(Place, f64)>,
+    /// Runs once, after initialization.
+    pub setup: Procedure,
+    pub flow: Flow,
+    /// Computes the crossing functions, the assertions and the values to delay.
+    pub checks: Procedure,
+    pub crossings: Crossings,
+    pub assertions: Assertions,
+    pub delays: Vec<DelayLine>,
+    pub event: Event,
+    /// Integers that a readout sums over many parts.
+    pub tallies: Vec<Tally>,
+}
+
+/// What happens between events.
+#[derive(Debug, Default)]
+pub struct Flow {
+    pub states: Vec<Slot>,
+    pub state_place: Place,
+    pub derivative_place: Place,
+    /// Filled by [`Part::setup`].
+    pub nominal_place: Place,
+    pub derivatives: Procedure,
+    /// What the derivatives read that an event may change.
+    pub inputs: Vec<Place>,
+    /// For each derivative, the states that it depends on. `None` is all of them.
+    pub dependences: Option<Vec<Vec<u32>>>,
+    pub autonomous: bool,
+    /// If the derivatives are linear in the states, the places that the coefficients depend on.
+    pub mode: Option<Vec<Place>>,
+    /// States that no derivative reads, and that `autonomous` and `mode` do not speak of.
+    pub integrals: Vec<usize>,
+}
+
+/// An event is due when one of these functions is above zero.
+#[derive(Debug, Default)]
+pub struct Crossings {
+    pub place: Place,
+    /// The variable of each one's watch.
+    pub watches: Vec<Slot>,
+}
+
+#[derive(Debug, Default)]
+pub struct Assertions {
+    /// Where each one's condition is.
+    pub place: Place,
+    pub origins: Vec<Origin>,
+    /// Computes the message and whether it is an error, in turn for each one that fails.
+    pub describe: Procedure,
+    pub description_place: Place,
+}
+
+#[derive(Debug)]
+pub struct DelayLine {
+    /// Of the value, the delay time and the longest delay time, in that order.
+    pub place: Place,
+    /// Whether the delay time is constant, so that a jump can be scheduled.
+    pub is_fixed: bool,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Default)]
+pub struct Event {
+    /// Computes the continuous variables whose `pre` is read.
+    pub left_limits: Procedure,
+    /// Solves one instant.
+    pub instant: Procedure,
+    /// Ordered so that `iterating` and `edges` are ranges.
+    pub carried: Vec<Carried>,
+    /// Those whose change needs another instant.
+    pub iterating: Range<usize>,
+    /// Those that need another instant only when they become true.
+    pub edges: Range<usize>,
+    /// Watches, which never need one.
+    pub watches: Range<usize>,
+    /// Continuous variables.
+    pub continuous: Range<usize>,
+    pub samplers: Vec<Ticker>,
+    /// Of the next time at which a relation on time changes.
+    pub deadline_place: Option<Place>,
+    pub effects: Effects,
+}
+
+/// A value that is copied at the end of each instant.
+#[derive(Clone, Copy, Debug)]
+pub struct Carried {
+    pub slot: Slot,
+    pub value: Place,
+    pub before: Place,
+}
+
+#[derive(Debug)]
+pub struct Ticker {
+    pub slot: Slot,
+    pub result: Place,
+    /// Of the start time and the interval, which [`Part::setup`] computes.
+    pub place: Place,
+    pub origin: Origin,
+}
+
+/// What an instant does once its equations are solved.
+#[derive(Debug, Default)]
+pub struct Effects {
+    pub list: Vec<Effect>,
+}
+
+#[derive(Debug)]
+pub struct Effect {
+    pub kind: EffectKind,
+    /// Of whether it is due, followed by its values.
+    pub place: Place,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum EffectKind {
+    /// With the place of the state. The value is its new one.
+    Reinit(Place),
+    /// The value is the message.
+    Terminate,
+    /// A failed assertion. The values are the message and whether it is an error.
+    Violation,
+}
+
+/// `total`, which is outside the region, holds the sum of `value` over several parts.
+#[derive(Clone, Copy, Debug)]
+pub struct Tally {
+    pub value: Place,
+    pub counted: Place,
+    pub total: Place,
+}
+
+/// Computes a row of values at any time within the parts' last steps.
+#[derive(Debug, Default)]
+pub struct Readout {
+    /// Each part that is read between events, with the states that are.
+    pub states: Vec<(usize, Vec<usize>)>,
+    /// Runs after events.
+    pub discrete: Procedure,
+    pub continuous: Procedure,
+    pub row: Range<Place>,
+}

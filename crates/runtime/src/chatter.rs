@@ -1,0 +1,80 @@
+//! Notices state events that come too fast for time to move on.
+
+/// This many events within [`BURST_SPAN`] of the run's length are chattering.
+const BURST: u32 = 100;
+const BURST_SPAN: f64 = 1e-7;
+/// A run that chatters for this many bursts in a row is ended.
+const MOST_BURSTS: u32 = 500;
+/// Events pile up when the period of one relation has shrunk this many times in a row, by [`PILE_UP_FACTOR`] in all.
+const PILE_UP_RUN: u32 = 5;
+const PILE_UP_FACTOR: f64 = 1e-3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Symptom {
+    Chattering,
+    PilingUp,
+    /// It has chattered for so long that the run would not end.
+    Stuck,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Rhythm {
+    /// The last two events. A period is two events long: there and back.
+    times: [f64; 2],
+    events: u64,
+    period: f64,
+    first_period: f64,
+    shrinks: u32,
+    has_warned: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Chatter {
+    burst_span: f64,
+    burst_start: f64,
+    burst_events: u32,
+    bursts: u32,
+    rhythms: Vec<Rhythm>,
+}
+
+impl Chatter {
+    pub fn new(crossings: usize, run_length: f64) -> Self {
+        let rhythms = vec![Rhythm::default(); crossings];
+        Self { burst_span: BURST_SPAN * run_length, burst_start: f64::NAN, burst_events: 0, bursts: 0, rhythms }
+    }
+
+    /// Counts an event of one crossing function. Each function is warned of once.
+    pub fn note(&mut self, crossing: usize, time: f64) -> Option<Symptom> {
+        let rhythm = &mut self.rhythms[crossing];
+        let mut symptom = rhythm.piles_up(time).then_some(Symptom::PilingUp);
+        self.burst_events += 1;
+        if self.burst_events == BURST {
+            self.bursts = if time - self.burst_start < self.burst_span { self.bursts + 1 } else { 0 };
+            (self.burst_start, self.burst_events) = (time, 0);
+            match self.bursts {
+                0 => {}
+                MOST_BURSTS.. => return Some(Symptom::Stuck),
+                _ => symptom = Some(Symptom::Chattering),
+            }
+        }
+        symptom.filter(|_| !std::mem::replace(&mut rhythm.has_warned, true))
+    }
+}
+
+impl Rhythm {
+    fn piles_up(&mut self, time: f64) -> bool {
+        let period = time - self.times[0];
+        self.times = [self.times[1], time];
+        self.events += 1;
+        if self.events < 3 || self.events.is_multiple_of(2) {
+            return false;
+        }
+        if period < self.period {
+            self.shrinks += 1;
+        } else {
+            (self.shrinks, self.first_period) = (0, period);
+        }
+        self.period = period;
+        self.shrinks >= PILE_UP_RUN && period < PILE_UP_FACTOR * self.first_period
+    }
+}

@@ -1,0 +1,163 @@
+//! Event iteration: solve with `pre` fixed, apply each `reinit`, copy to `pre`, and repeat while anything changed.
+
+use flowjump_backend::program::{Carried, Part};
+use flowjump_backend::system::{INSTANT, TIME};
+use flowjump_driver::Host;
+use flowjump_syntax::{Diagnostic, Result};
+
+use crate::assertions::Outcome;
+use crate::chatter::Symptom;
+use crate::failure::shown;
+use crate::machine::Machine;
+use crate::part::{Due, Running};
+use crate::ticks::slack;
+
+/// An event may take this many instants, and one more for each discrete variable, which a chain of `pre` needs.
+const MOST_INSTANTS: usize = 1000;
+
+impl Running {
+    /// Brings the region to the left limit of an event at `time`.
+    #[inline]
+    pub fn arrive(&mut self, machine: &mut Machine, layout: &Part, time: f64) -> Result<()> {
+        self.load(machine, layout, time);
+        if !layout.delays.is_empty() {
+            machine.must_run(&layout.checks, layout.offset)?;
+            machine.record_delays(layout, time);
+        }
+        let event = &layout.event;
+        if !event.continuous.is_empty() {
+            machine.must_run(&event.left_limits, layout.offset)?;
+            carry(machine.region(layout.offset), &event.carried[event.continuous.clone()]);
+        }
+        Ok(())
+    }
+
+    /// Handles an event at the time and the states that are in the region. Gives the message of a `terminate`.
+    #[inline]
+    pub fn settle(&mut self, machine: &mut Machine, layout: &Part, host: &mut Host<'_>) -> Result<Option<String>> {
+        let (offset, event) = (layout.offset, &layout.event);
+        let time = machine.region(offset)[TIME.index()];
+        let was_crossing = matches!(self.due, Due::StateEvent);
+        if was_crossing {
+            self.note_crossings(machine, layout, time)?;
+        }
+        for (line, history) in layout.delays.iter().zip(&mut machine.core.services.histories) {
+            history.release_jumps(time, machine.core.memory[offset + line.place + 1]);
+        }
+        let mut is_ticking = false;
+        for (sampler, ticks) in event.samplers.iter().zip(&mut self.samplers).filter(|(_, ticks)| ticks.is_due(time)) {
+            machine.region(offset)[sampler.result] = 1.0;
+            ticks.pass(time);
+            is_ticking = true;
+        }
+        let mut outcome = Outcome::default();
+        let mut has_jumped = false;
+        for instants in 0.. {
+            host.begin_instant(time);
+            machine.epoch += 1;
+            machine.statistics.instants += 1;
+            machine.region(offset)[INSTANT.index()] += 1.0;
+            machine.must_run(&event.instant, offset)?;
+            machine.apply(&event.effects, offset, &mut self.warned, &mut outcome)?;
+            let region = machine.region(offset);
+            let is_unsettled = is_ticking
+                || outcome.reinitialized
+                || event.carried[event.iterating.clone()].iter().any(|one| region[one.value] != region[one.before])
+                || event.carried[event.edges.clone()].iter().any(|one| region[one.value] > region[one.before]);
+            if is_unsettled && instants > MOST_INSTANTS + event.carried.len() {
+                return Err(endless(machine, layout));
+            }
+            carry(region, &event.carried);
+            if std::mem::take(&mut is_ticking) {
+                event.samplers.iter().for_each(|sampler| region[sampler.result] = 0.0);
+            }
+            has_jumped |= std::mem::take(&mut outcome.reinitialized);
+            if !is_unsettled {
+                break;
+            }
+        }
+        machine.epoch += 1;
+        self.resume(machine, layout, time, has_jumped, was_crossing)?;
+        Ok(outcome.terminated)
+    }
+
+    /// Prepares to flow on from a settled event. The integrator keeps its step unless the flow has changed.
+    #[inline]
+    fn resume(&mut self, machine: &mut Machine, layout: &Part, time: f64, jumped: bool, crossed: bool) -> Result<()> {
+        let (offset, flow) = (layout.offset, &layout.flow);
+        let region = machine.region(offset);
+        let mut has_changed = jumped || !layout.delays.is_empty();
+        for (&place, held) in flow.inputs.iter().zip(&mut self.flow_inputs) {
+            has_changed |= std::mem::replace(held, region[place]) != region[place];
+        }
+        if has_changed {
+            self.integrator.restart(time, &region[flow.state_place..][..flow.states.len()], None);
+        }
+        let deadline = layout.event.deadline_place.map_or(f64::INFINITY, |place| region[place]);
+        self.deadline = self.samplers.iter().fold(deadline, |first, ticks| first.min(ticks.next));
+        if !layout.checks.steps.is_empty() {
+            machine.statistics.checks += 1;
+            machine.must_run(&layout.checks, offset)?;
+            machine.check_assertions(&layout.assertions, offset, &mut self.warned)?;
+            let region = &machine.core.memory[offset..];
+            self.samples.restart(&region[layout.crossings.place..][..layout.crossings.watches.len()], crossed);
+            for (line, history) in layout.delays.iter().zip(&mut machine.core.services.histories) {
+                let delay = region[line.place + 1];
+                history.record_event(time, region[line.place], line.is_fixed && delay > slack(time));
+                self.deadline = self.deadline.min(history.next_jump(delay));
+            }
+        }
+        (self.horizon, self.due) = (time, Due::Nothing);
+        Ok(())
+    }
+
+    fn note_crossings(&mut self, machine: &mut Machine, layout: &Part, time: f64) -> Result<()> {
+        let Some(&crossing) = self.roots.crossed().first() else { return Ok(()) };
+        let Some(symptom) = self.chatter.note(crossing, time) else { return Ok(()) };
+        let stage = &machine.core.stage;
+        let origin = stage.layout.variables[layout.crossings.watches[crossing].index()].origin;
+        let (text, time) = (stage.sources.text(origin.span), shown(time));
+        let (diagnostic, hint) = match symptom {
+            Symptom::PilingUp => (
+                Diagnostic::warning(format!("the events of `{text}` pile up near time {time}")),
+                "they soon become too close to resolve; add a mode in which the motion rests",
+            ),
+            Symptom::Chattering => (
+                Diagnostic::warning(format!("`{text}` chatters at time {time}")),
+                "each side drives it back to the other; add a dead band, or a mode in which it slides",
+            ),
+            Symptom::Stuck => (
+                Diagnostic::error(format!("`{text}` chatters at time {time}, and time no longer moves on")),
+                "each side drives it back to the other; add a dead band, or a mode in which it slides",
+            ),
+        };
+        let diagnostic = machine.label(diagnostic, origin, "").hint(hint);
+        if symptom == Symptom::Stuck {
+            return Err(diagnostic);
+        }
+        machine.warnings.push(*diagnostic);
+        Ok(())
+    }
+}
+
+#[inline]
+fn carry(region: &mut [f64], carried: &[Carried]) {
+    carried.iter().for_each(|one| region[one.before] = region[one.value]);
+}
+
+#[cold]
+fn endless(machine: &mut Machine, layout: &Part) -> Box<Diagnostic> {
+    let (offset, event) = (layout.offset, &layout.event);
+    let region = &machine.core.memory[offset..];
+    let changing = event.carried.iter().filter(|one| region[one.value] != region[one.before]);
+    let slots = Vec::from_iter(changing.clone().map(|one| one.slot));
+    if changing.clone().any(|one| region[one.value].is_nan())
+        && let Err(cause) = machine.run_checked(&event.instant, offset)
+    {
+        return cause;
+    }
+    let names = machine.core.stage.names();
+    let message = format!("the event {} does not end, because of {}", machine.when(offset), names.list(slots.clone()));
+    let origins = slots.iter().map(|slot| names.variables[slot.index()].origin);
+    names.label_all(Diagnostic::error(message), origins, "keeps changing").hint("no value of it agrees with its `pre`")
+}

@@ -1,0 +1,123 @@
+//! Finds a consistent mode for a loop through discrete variables, such as a circuit of ideal diodes.
+//!
+//! All switches first take the values that the equations propose. When that cycles, only the first switch that
+//! disagrees changes (Murty's least-index rule, which ends for passive circuits). When that cycles too, or a mode
+//! cannot be solved, switches are drawn from a fixed pseudo-random sequence.
+
+use std::hash::BuildHasher;
+
+use flowjump_backend::program::MixedLoop;
+use flowjump_backend::system::INITIAL;
+use flowjump_model::Type;
+use flowjump_syntax::Diagnostic;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::machine::Machine;
+
+/// Rounds that are tried before any record is kept.
+const PLAIN_ROUNDS: usize = 4;
+const LEAST_ROUNDS: usize = 300;
+const ROUNDS_PER_SWITCH: usize = 30;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Rule {
+    All,
+    First,
+    Random,
+}
+
+impl Machine {
+    pub fn solve_mixed(&mut self, system: &MixedLoop, offset: usize) -> bool {
+        if self.region(offset)[INITIAL.index()] != 0.0 {
+            // The start values of the discrete variables are the first guess of the mode.
+            self.epoch += 1;
+            if self.run(&system.body, offset) {
+                self.adopt(system, offset, |_| true);
+            }
+        }
+        for _ in 0..PLAIN_ROUNDS {
+            if !self.try_mode(system, offset) {
+                break;
+            }
+            if !self.adopt(system, offset, |_| true) {
+                return true;
+            }
+        }
+        self.search_modes(system, offset)
+    }
+
+    fn try_mode(&mut self, system: &MixedLoop, offset: usize) -> bool {
+        self.epoch += 1;
+        self.run(&system.modes, offset) && self.run(&system.body, offset)
+    }
+
+    /// Offers each switch that disagrees with its proposal to `takes`, and says whether there was any.
+    fn adopt(&mut self, system: &MixedLoop, offset: usize, mut takes: impl FnMut(usize) -> bool) -> bool {
+        let region = self.region(offset);
+        let mut disagreements = 0;
+        for (index, switch) in system.switches.iter().enumerate() {
+            let proposal = region[system.proposal_place + index];
+            if region[switch.place] != proposal {
+                if takes(disagreements) && !proposal.is_nan() {
+                    region[switch.place] = proposal;
+                }
+                disagreements += 1;
+            }
+        }
+        disagreements > 0
+    }
+
+    #[cold]
+    fn search_modes(&mut self, system: &MixedLoop, offset: usize) -> bool {
+        let (mut rule, mut seen, mut draws) = (Rule::All, FxHashSet::default(), 0_u64);
+        let mut draw = |range: usize| {
+            draws += 1;
+            (FxBuildHasher.hash_one((draws, draws * draws)) >> 8) as usize % range
+        };
+        let (mut first_failure, mut any_solved) = (None, false);
+        let count = system.switches.len();
+        for _ in 0..LEAST_ROUNDS.min(4 << count.min(16)) + ROUNDS_PER_SWITCH * count {
+            let region = self.region(offset);
+            let mode = Vec::from_iter(system.switches.iter().map(|switch| region[switch.place].to_bits()));
+            if !seen.insert(mode) && rule != Rule::Random {
+                rule = if rule == Rule::All { Rule::First } else { Rule::Random };
+                seen.clear();
+            }
+            if !self.try_mode(system, offset) {
+                first_failure = first_failure.or(self.explanation.take());
+                self.flip(system, draw(count), offset);
+                continue;
+            }
+            any_solved = true;
+            let takes = |position| rule == Rule::All || if rule == Rule::First { position == 0 } else { draw(2) == 0 };
+            if !self.adopt(system, offset, takes) {
+                return true;
+            }
+            if rule == Rule::Random && draw(4) == 0 {
+                self.flip(system, draw(count), offset);
+            }
+        }
+        if self.explains {
+            self.explanation = first_failure.filter(|_| !any_solved).or_else(|| Some(self.no_mode(system, offset)));
+        }
+        false
+    }
+
+    fn flip(&mut self, system: &MixedLoop, index: usize, offset: usize) {
+        let switch = system.switches[index];
+        if self.core.stage.layout.variables[switch.slot.index()].ty == Type::Boolean {
+            let value = &mut self.region(offset)[switch.place];
+            *value = f64::from(*value == 0.0);
+        }
+    }
+
+    fn no_mode(&self, system: &MixedLoop, offset: usize) -> Box<Diagnostic> {
+        let names = self.core.stage.names();
+        let slots = || system.switches.iter().map(|switch| switch.slot);
+        let message = format!("no values of {} agree with the equations {}", names.list(slots()), self.when(offset));
+        let origins = slots().map(|slot| names.variables[slot.index()].origin);
+        names
+            .label_all(Diagnostic::error(message), origins, "depends on its own value")
+            .hint("break the loop with `pre`, or with a state such as a small capacitance")
+    }
+}

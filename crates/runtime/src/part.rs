@@ -1,0 +1,164 @@
+//! One independent part of a running model.
+//!
+//! Invariant: the integrator's last step covers the time from the simulation's clock to the part's `horizon`, and
+//! the part has no event before that.
+
+use flowjump_backend::program::Part;
+use flowjump_backend::system::{HOMOTOPY, TIME, TOLERANCE};
+use flowjump_numerics::{Failure, Integrator, RootFinder};
+use flowjump_syntax::{Diagnostic, Result};
+
+use crate::assertions::Warned;
+use crate::chatter::Chatter;
+use crate::failure::shown;
+use crate::flow::Derivatives;
+use crate::machine::{Effort, Machine};
+use crate::scan::Samples;
+use crate::settings::Settings;
+use crate::ticks::Ticks;
+
+/// However short a delay is, steps may be this fraction of the output interval.
+const SHORTEST_STEP_LIMIT: f64 = 0.01;
+
+/// What waits at a part's horizon.
+#[derive(Debug)]
+pub(crate) enum Due {
+    /// More integration.
+    Nothing,
+    TimeEvent,
+    StateEvent,
+    Failure(Box<Diagnostic>),
+}
+
+pub(crate) struct Running {
+    pub integrator: Integrator,
+    pub horizon: f64,
+    pub due: Due,
+    /// The time of the next time event.
+    pub deadline: f64,
+    pub samplers: Vec<Ticks>,
+    /// The output points, at which long steps are looked into.
+    pub grid: Ticks,
+    pub samples: Samples,
+    pub roots: RootFinder,
+    pub chatter: Chatter,
+    pub warned: Warned,
+    /// The values of the flow's inputs when the integrator last restarted.
+    pub flow_inputs: Vec<f64>,
+    trouble: Vec<f64>,
+}
+
+impl Running {
+    /// Takes the part's values from the slots, where initialization left them.
+    pub fn new(machine: &mut Machine, layout: &Part, settings: &Settings, time: f64) -> Result<Self> {
+        let (offset, flow) = (layout.offset, &layout.flow);
+        let memory = &mut machine.core.memory;
+        layout.imports.iter().for_each(|import| memory[offset + import.place] = memory[import.slot.index()]);
+        let reserved = [(TIME.index(), time), (HOMOTOPY.index(), 1.0), (TOLERANCE.index(), settings.tolerance)];
+        layout.constants.iter().chain(&reserved).for_each(|&(place, value)| memory[offset + place] = value);
+        machine.must_run(&layout.setup, offset)?;
+        let region = &machine.core.memory[offset..];
+        let shortest_delay = layout.delays.iter().map(|line| region[line.place + 1]).fold(f64::INFINITY, f64::min);
+        let nominals = region[flow.nominal_place..][..flow.states.len()].to_vec();
+        let integrator = Integrator::new(flowjump_numerics::Settings {
+            method: settings.method,
+            max_step: shortest_delay.max(SHORTEST_STEP_LIMIT * settings.interval),
+            autonomous: flow.autonomous,
+            linear: flow.mode.is_some(),
+            integrals: flow.integrals.clone(),
+            ..flowjump_numerics::Settings::new(nominals, settings.tolerance)
+        });
+        let samplers = layout.event.samplers.iter().map(|sampler| {
+            let (start, interval) = (region[sampler.place], region[sampler.place + 1]);
+            let farthest = settings.start.abs().max(settings.stop.abs());
+            if !start.is_nan() && farthest + interval / 64.0 > farthest {
+                return Ok(Ticks::new(start, interval.min(f64::MAX), time));
+            }
+            let message = format!("`sample` has the interval {}, which is too short", shown(interval));
+            Err(machine.label(Diagnostic::error(message), sampler.origin, "must be above zero, and resolved by time"))
+        });
+        let crossings = layout.crossings.watches.len();
+        Ok(Self {
+            integrator,
+            horizon: time,
+            due: Due::Nothing,
+            deadline: f64::INFINITY,
+            samplers: samplers.collect::<Result<_>>()?,
+            grid: Ticks::new(settings.start, settings.interval, time),
+            samples: Samples::new(crossings),
+            roots: RootFinder::new(crossings),
+            chatter: Chatter::new(crossings, settings.stop - settings.start),
+            warned: Warned::default(),
+            flow_inputs: vec![f64::NAN; flow.inputs.len()],
+            trouble: Vec::new(),
+        })
+    }
+
+    /// Puts the time and the states at `time` into the part's region.
+    #[inline]
+    pub fn load(&mut self, machine: &mut Machine, layout: &Part, time: f64) {
+        load(&mut self.integrator, machine, layout, time);
+    }
+
+    /// Moves the horizon on, by one step or to the next point within one.
+    #[inline]
+    pub fn extend(&mut self, machine: &mut Machine, layout: &Part, stop: f64) {
+        let outcome = self.step_if_needed(machine, layout, stop).and_then(|()| self.scan(machine, layout));
+        if let Err(failure) = outcome {
+            self.due = Due::Failure(failure);
+        } else if matches!(self.due, Due::Nothing) && self.horizon >= self.deadline {
+            self.due = Due::TimeEvent;
+        }
+    }
+
+    #[inline]
+    fn step_if_needed(&mut self, machine: &mut Machine, layout: &Part, stop: f64) -> Result<()> {
+        if self.horizon < self.integrator.time() {
+            return Ok(());
+        }
+        let limit = self.deadline.min(stop);
+        machine.effort = Effort::Nearby;
+        let stepped = self.integrator.step(&mut Derivatives { machine, layout, trouble: &mut self.trouble }, limit);
+        machine.effort = Effort::Thorough;
+        if stepped.is_ok() { Ok(()) } else { self.step_thoroughly(machine, layout, limit) }
+    }
+
+    #[cold]
+    fn step_thoroughly(&mut self, machine: &mut Machine, layout: &Part, limit: f64) -> Result<()> {
+        self.trouble.clear();
+        let stepped = self.integrator.step(&mut Derivatives { machine, layout, trouble: &mut self.trouble }, limit);
+        stepped.map(drop).map_err(|failure| self.explain(machine, layout, failure))
+    }
+
+    fn explain(&mut self, machine: &mut Machine, layout: &Part, failure: Failure) -> Box<Diagnostic> {
+        let (flow, offset, time) = (&layout.flow, layout.offset, self.integrator.time());
+        if let Failure::Unusable { .. } = failure {
+            // The last point tried is still in memory, unless one that failed outright was noted.
+            if let Some((&time, states)) = self.trouble.split_first() {
+                machine.region(offset)[TIME.index()] = time;
+                machine.region(offset)[flow.state_place..][..states.len()].copy_from_slice(states);
+            }
+            if let Err(cause) = machine.run_checked(&flow.derivatives, offset) {
+                return cause;
+            }
+        }
+        let (state, problem) = match failure {
+            Failure::StepTooSmall { state } => (Some(state), "changes too fast for any step"),
+            Failure::Unusable { state } => (state, "has no finite derivative just ahead"),
+        };
+        let message = format!("the solver cannot go on from time {}", shown(time));
+        let Some(state) = state else { return Diagnostic::error(format!("{message}: the derivatives are not finite")) };
+        let (names, slot) = (machine.core.stage.names(), flow.states[state]);
+        let diagnostic = Diagnostic::error(format!("{message}: `{}` {problem}", names.of(slot)));
+        let value = format!("is {}", shown(self.integrator.states()[state]));
+        let hint = "look for a division by a value near zero, or for growth without bound";
+        names.label(diagnostic, names.variables[slot.index()].origin, &value).hint(hint)
+    }
+}
+
+#[inline]
+pub(crate) fn load(integrator: &mut Integrator, machine: &mut Machine, layout: &Part, time: f64) {
+    let region = machine.region(layout.offset);
+    region[TIME.index()] = time;
+    integrator.interpolate(time, &mut region[layout.flow.state_place..][..layout.flow.states.len()]);
+}

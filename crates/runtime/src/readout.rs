@@ -1,0 +1,92 @@
+//! Computes rows of values at the simulation's clock.
+
+use flowjump_backend::program::{Layout, Part, Readout};
+use flowjump_backend::system::TIME;
+use flowjump_syntax::{Diagnostic, Result};
+
+use crate::machine::Machine;
+use crate::part::Running;
+
+/// Remembers what a readout has computed, to spare repeating it.
+#[derive(Debug)]
+pub(crate) struct Reader {
+    is_stale: bool,
+    time: f64,
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Self { is_stale: true, time: f64::NAN }
+    }
+}
+
+impl Reader {
+    /// An event has changed values.
+    #[inline]
+    pub fn invalidate(&mut self) {
+        *self = Self::default();
+    }
+
+    /// `time` lies within the last step of every part.
+    #[inline]
+    pub fn read<'m>(
+        &mut self,
+        machine: &'m mut Machine,
+        (layout, readout): (&Layout, &Readout),
+        parts: &mut [Running],
+        time: f64,
+    ) -> Result<&'m [f64]> {
+        if time != self.time {
+            machine.core.memory[TIME.index()] = time;
+            for (index, states) in &readout.states {
+                let (part, integrator) = (&layout.parts[*index], &mut parts[*index].integrator);
+                let x = &mut machine.region(part.offset)[part.flow.state_place..][..part.flow.states.len()];
+                if 2 * states.len() > x.len() {
+                    integrator.interpolate(time, x);
+                } else {
+                    integrator.interpolate_states(time, states, x);
+                }
+            }
+            if std::mem::take(&mut self.is_stale) {
+                machine.must_run(&readout.discrete, 0)?;
+            }
+            machine.must_run(&readout.continuous, 0)?;
+            if !machine.core.memory[readout.row.clone()].iter().fold(true, |all, value| all & value.is_finite()) {
+                explain(machine, (layout, readout), parts, time)?;
+            }
+            self.time = time;
+        }
+        Ok(&machine.core.memory[readout.row.clone()])
+    }
+}
+
+/// Finds the operation behind a value that is not finite. An infinity that the model spells out is no fault.
+#[cold]
+fn explain(
+    machine: &mut Machine,
+    (layout, readout): (&Layout, &Readout),
+    parts: &mut [Running],
+    time: f64,
+) -> Result<()> {
+    machine.run_checked(&readout.discrete, 0)?;
+    machine.run_checked(&readout.continuous, 0)?;
+    if !machine.core.memory[readout.row.clone()].iter().any(|value| value.is_nan()) {
+        return Ok(());
+    }
+    for (part, running) in layout.parts.iter().zip(parts) {
+        running.load(machine, part, time);
+        machine.run_checked(&part.setup, part.offset)?;
+        machine.run_checked(&part.event.instant, part.offset)?;
+    }
+    Err(Diagnostic::error(format!("a recorded variable is not a number {}", machine.when(0))))
+}
+
+/// Brings the sums over parts up to date with one of them.
+#[inline]
+pub(crate) fn tally(machine: &mut Machine, part: &Part) {
+    let memory = &mut machine.core.memory;
+    for tally in &part.tallies {
+        let value = memory[part.offset + tally.value];
+        memory[tally.total] += value - std::mem::replace(&mut memory[part.offset + tally.counted], value);
+    }
+}

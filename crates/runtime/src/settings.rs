@@ -1,0 +1,52 @@
+//! What a run is told, and what it tells.
+
+use flowjump_backend::system::Name;
+use flowjump_numerics::Method;
+
+/// The caller has checked that the numbers are finite, and that `interval` and `tolerance` are above zero.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub start: f64,
+    pub stop: f64,
+    pub interval: f64,
+    pub tolerance: f64,
+    pub method: Method,
+    /// For parameters and start values that were compiled as tunable.
+    pub values: Vec<(Name, f64)>,
+}
+
+/// Takes the rows of a result, in order of time.
+pub trait Recorder {
+    /// False ends the run as a failure, whose cause the recorder keeps.
+    fn row(&mut self, time: f64, values: &[f64]) -> bool;
+}
+
+/// Counts of work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    pub states: usize,
+    pub parts: usize,
+    /// Summed over the parts.
+    pub solver: flowjump_numerics::Statistics,
+    pub time_events: u64,
+    pub state_events: u64,
+    pub instants: u64,
+    /// Evaluations of the crossing functions and assertions.
+    pub checks: u64,
+    pub rows: u64,
+}
+
+impl Statistics {
+    pub(crate) fn add_solver(&mut self, part: &flowjump_numerics::Statistics) {
+        let sum = &mut self.solver;
+        sum.steps += part.steps;
+        sum.rosenbrock_steps += part.rosenbrock_steps;
+        sum.bdf_steps += part.bdf_steps;
+        sum.exact_steps += part.exact_steps;
+        sum.rejected_steps += part.rejected_steps;
+        sum.evaluations += part.evaluations;
+        sum.jacobians += part.jacobians;
+        sum.factorizations += part.factorizations;
+        sum.method_changes += part.method_changes;
+    }
+}

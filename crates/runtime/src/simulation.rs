@@ -1,0 +1,278 @@
+//! One run: moves the parts along in order of time, and records the rows.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use flowjump_backend::program::Layout;
+use flowjump_backend::system::TERMINAL;
+use flowjump_code::Slot;
+use flowjump_driver::{Host, Status};
+use flowjump_syntax::{Diagnostic, Result};
+
+use crate::compiled::{Compiled, Stage};
+use crate::delay::History;
+use crate::machine::Machine;
+use crate::part::{Due, Running};
+use crate::readout::{Reader, tally};
+use crate::settings::{Recorder, Settings, Statistics};
+use crate::ticks::{Ticks, slack};
+
+pub struct Simulation<'a> {
+    pub(crate) stage: Arc<Stage>,
+    pub(crate) run: Run<'a>,
+    pub(crate) failure: Option<Box<Diagnostic>>,
+}
+
+/// All that changes during a run.
+pub(crate) struct Run<'a> {
+    pub settings: Settings,
+    pub machine: Machine,
+    pub parts: Vec<Running>,
+    /// The parts by horizon, if there are several.
+    agenda: BinaryHeap<Reverse<(i64, usize)>>,
+    /// The output points that are still to be recorded.
+    grid: Ticks,
+    recorder: &'a mut dyn Recorder,
+    outputs: Reader,
+    pub probes: Reader,
+    last_row_time: f64,
+    /// The inputs that were set since the model last settled.
+    pub inputs: Vec<(Slot, f64)>,
+}
+
+/// An integer that is ordered as the time is.
+fn ordered(time: f64) -> i64 {
+    let bits = (time + 0.0).to_bits() as i64;
+    bits ^ (((bits >> 63) as u64) >> 1) as i64
+}
+
+impl<'a> Simulation<'a> {
+    pub fn new(compiled: &Compiled, settings: Settings, recorder: &'a mut dyn Recorder) -> Self {
+        let run = Run {
+            machine: Machine::new(compiled.stage.clone()),
+            parts: Vec::new(),
+            agenda: BinaryHeap::new(),
+            grid: Ticks::new(settings.start, settings.interval, settings.start),
+            recorder,
+            outputs: Reader::default(),
+            probes: Reader::default(),
+            last_row_time: f64::NAN,
+            inputs: Vec::new(),
+            settings,
+        };
+        Self { stage: compiled.stage.clone(), run, failure: None }
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        let layout = &self.stage.layout;
+        let states = layout.parts.iter().map(|part| part.flow.states.len()).sum();
+        let mut statistics = Statistics { states, parts: layout.parts.len(), ..self.run.machine.statistics };
+        self.run.parts.iter().for_each(|part| statistics.add_solver(part.integrator.statistics()));
+        statistics
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
+        let mut warnings = std::mem::take(&mut self.run.machine.warnings);
+        warnings.extend(self.run.machine.core.services.state.take_warnings());
+        warnings
+    }
+
+    /// The reason behind an error that the driver got from this participant.
+    pub fn take_failure(&mut self) -> Option<Box<Diagnostic>> {
+        self.failure.take()
+    }
+}
+
+impl Run<'_> {
+    /// Records the values after initialization and, if the first event changes them, those after it.
+    pub fn start(&mut self, layout: &Layout, host: &mut Host<'_>) -> Result<Status> {
+        let time = self.settings.start;
+        let mut terminated = self.machine.initialize(&layout.start, &self.settings, &std::mem::take(&mut self.inputs))?;
+        for part in &layout.parts {
+            let mut running = Running::new(&mut self.machine, part, &self.settings, time)?;
+            let region = self.machine.region(part.offset);
+            part.event.carried.iter().for_each(|one| region[one.before] = region[one.value]);
+            running.integrator.restart(time, &region[part.flow.state_place..][..part.flow.states.len()], None);
+            self.machine.core.services.histories.extend(part.delays.iter().map(|_| History::default()));
+            self.machine.record_delays(part, time);
+            tally(&mut self.machine, part);
+            self.parts.push(running);
+        }
+        self.record(layout, time)?;
+        let initial = self.machine.core.memory[layout.outputs.row.clone()].to_vec();
+        for index in 0..layout.parts.len() {
+            terminated = terminated.or(self.settle_part(layout, index, time, host)?);
+        }
+        if self.outputs.read(&mut self.machine, (layout, &layout.outputs), &mut self.parts, time)? != initial {
+            self.record(layout, time)?;
+        }
+        self.grid.pass(time);
+        self.reschedule();
+        Ok(terminated.map_or(Status::Running, Status::Terminated))
+    }
+
+    pub fn reschedule(&mut self) {
+        self.agenda.clear();
+        if self.parts.len() > 1 {
+            self.agenda.extend(self.parts.iter().enumerate().map(|(index, part)| Reverse((self.rank(part), index))).collect::<Vec<_>>());
+        }
+    }
+
+    /// At one time, the parts that have an event come first.
+    fn rank(&self, part: &Running) -> i64 {
+        let is_done = matches!(part.due, Due::Nothing) && part.horizon >= self.settings.stop;
+        ordered(part.horizon) + i64::from(is_done)
+    }
+
+    #[inline]
+    fn first_part(&self) -> usize {
+        self.agenda.peek().map_or(0, |first| first.0.1)
+    }
+
+    #[inline]
+    fn requeue_first(&mut self, index: usize) {
+        if !self.agenda.is_empty() {
+            let rank = self.rank(&self.parts[index]);
+            self.agenda.peek_mut().into_iter().for_each(|mut first| first.0.0 = rank);
+        }
+    }
+
+    pub fn advance(&mut self, layout: &Layout, limit: f64, host: &mut Host<'_>) -> Result<Status> {
+        let stop = self.settings.stop;
+        loop {
+            let index = self.first_part();
+            let part = &mut self.parts[index];
+            let (horizon, is_idle) = (part.horizon, matches!(part.due, Due::Nothing));
+            if self.grid.next <= horizon && !self.record_grid(layout, horizon.min(limit), is_idle || horizon > limit, host)? {
+                return Ok(Status::Running);
+            }
+            if horizon > limit || (is_idle && horizon >= stop) {
+                let _ = host.reach(limit);
+                return Ok(Status::Running);
+            }
+            let mut terminated = None;
+            if is_idle {
+                // At the limit, the driver may yet change an input, which would waste the step.
+                if horizon == limit && self.agenda.is_empty() || host.reach(horizon) {
+                    let _ = host.reach(horizon);
+                    return Ok(Status::Running);
+                }
+                let part = &mut self.parts[index];
+                part.extend(&mut self.machine, &layout.parts[index], stop);
+                // An event that rounding puts just past the end still belongs to the run.
+                if part.horizon >= stop && matches!(part.due, Due::Nothing) && part.deadline <= stop + slack(stop) {
+                    part.due = Due::TimeEvent;
+                }
+                self.requeue_first(index);
+            } else {
+                self.record(layout, horizon)?;
+                terminated = self.handle_due(layout, horizon, host)?;
+                self.record(layout, horizon)?;
+                self.grid.pass(horizon);
+            }
+            if let Some(message) = terminated {
+                return Ok(Status::Terminated(message));
+            }
+            if !is_idle && host.reach(horizon) {
+                return Ok(Status::Running);
+            }
+        }
+    }
+
+    /// Handles what is due in every part whose horizon is `time`.
+    #[inline]
+    fn handle_due(&mut self, layout: &Layout, time: f64, host: &mut Host<'_>) -> Result<Option<String>> {
+        let mut terminated = None;
+        loop {
+            let index = self.first_part();
+            let part = &mut self.parts[index];
+            match &part.due {
+                _ if part.horizon > time => return Ok(terminated),
+                Due::Nothing => return Ok(terminated),
+                Due::TimeEvent => self.machine.statistics.time_events += 1,
+                Due::StateEvent => self.machine.statistics.state_events += 1,
+                Due::Failure(failure) => {
+                    let _ = host.reach(time);
+                    return Err(failure.clone());
+                }
+            }
+            terminated = terminated.or(self.settle_part(layout, index, time, host)?);
+            // Looking ahead at once lets the next part with an event at this time come first.
+            if !self.agenda.is_empty() && time < self.settings.stop {
+                self.parts[index].extend(&mut self.machine, &layout.parts[index], self.settings.stop);
+            }
+            self.requeue_first(index);
+        }
+    }
+
+    /// Handles an event in one part, with the inputs that wait.
+    #[inline]
+    pub fn settle_part(&mut self, layout: &Layout, index: usize, time: f64, host: &mut Host<'_>) -> Result<Option<String>> {
+        let (running, part) = (&mut self.parts[index], &layout.parts[index]);
+        running.arrive(&mut self.machine, part, time)?;
+        for &(slot, value) in &self.inputs {
+            let places = part.imports.iter().filter(|import| import.slot == slot).map(|import| part.offset + import.place);
+            places.chain([slot.index()]).for_each(|place| self.machine.core.memory[place] = value);
+        }
+        let terminated = running.settle(&mut self.machine, part, host)?;
+        tally(&mut self.machine, part);
+        self.outputs.invalidate();
+        self.probes.invalidate();
+        Ok(terminated)
+    }
+
+    /// An event in every part, as when inputs change or the run ends.
+    pub fn settle_all(&mut self, layout: &Layout, host: &mut Host<'_>) -> Result<Status> {
+        let time = host.time();
+        if self.last_row_time != time {
+            self.record(layout, time)?;
+        }
+        let mut terminated = None;
+        for index in 0..layout.parts.len() {
+            self.parts[index].due = Due::Nothing;
+            terminated = terminated.or(self.settle_part(layout, index, time, host)?);
+        }
+        self.inputs.clear();
+        self.record(layout, time)?;
+        self.grid.pass(time);
+        self.reschedule();
+        Ok(terminated.map_or(Status::Running, Status::Terminated))
+    }
+
+    /// Records the last row, after the terminal event if the model has one.
+    pub fn finish(&mut self, layout: &Layout, host: &mut Host<'_>) -> Result<()> {
+        if layout.has_terminal_event {
+            let offsets = layout.parts.iter().map(|part| part.offset).chain([0]);
+            if self.last_row_time != host.time() {
+                self.record(layout, host.time())?;
+            }
+            offsets.for_each(|offset| self.machine.region(offset)[TERMINAL.index()] = 1.0);
+            self.settle_all(layout, host)?;
+        }
+        if self.last_row_time == host.time() { Ok(()) } else { self.record(layout, host.time()) }
+    }
+
+    /// Records the output points before `time` and, unless an event will give its own rows there, one at it.
+    /// False if the driver wants to have control back.
+    fn record_grid(&mut self, layout: &Layout, time: f64, inclusive: bool, host: &mut Host<'_>) -> Result<bool> {
+        let last = self.settings.stop - slack(self.settings.stop).max(1e-9 * self.settings.interval);
+        while self.grid.next < last && if inclusive { self.grid.next <= time } else { self.grid.next < time - slack(time) } {
+            let point = self.grid.next;
+            self.record(layout, point)?;
+            self.grid.pass(point);
+            if host.reach(point) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    fn record(&mut self, layout: &Layout, time: f64) -> Result<()> {
+        self.machine.statistics.rows += 1;
+        self.last_row_time = time;
+        let row = self.outputs.read(&mut self.machine, (layout, &layout.outputs), &mut self.parts, time)?;
+        if self.recorder.row(time, row) { Ok(()) } else { Err(Diagnostic::error("the result cannot be written")) }
+    }
+}
