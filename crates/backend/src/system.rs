@@ -60,7 +60,7 @@ pub struct Variable {
     pub pre: Option<Slot>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Name {
     /// An element, in row-major order, of a flat variable.
     Element(VariableId, u32),

@@ -56,7 +56,13 @@ impl Machine {
 
     /// Every value was computed before any `reinit` applies.
     #[inline]
-    pub fn apply(&mut self, effects: &Effects, offset: usize, warned: &mut Warned, outcome: &mut Outcome) -> Result<()> {
+    pub fn apply(
+        &mut self,
+        effects: &Effects,
+        offset: usize,
+        warned: &mut Warned,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
         for effect in &effects.list {
             let region = &mut self.core.memory[offset..];
             if region[effect.place] == 0.0 {

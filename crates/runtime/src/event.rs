@@ -2,7 +2,7 @@
 
 use flowjump_backend::program::{Carried, Part};
 use flowjump_backend::system::{INSTANT, TIME};
-use flowjump_driver::Host;
+use flowjump_driver::participant::Host;
 use flowjump_syntax::{Diagnostic, Result};
 
 use crate::assertions::Outcome;

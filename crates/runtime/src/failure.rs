@@ -94,6 +94,7 @@ impl Machine {
         }
         let value = |unknown: &Unknown| shown(self.core.memory[offset + unknown.place]);
         let values = unknowns.iter().take(2 * MOST_LISTED).map(|u| format!("{} = {}", names.of(u.slot), value(u)));
-        self.explanation = Some(diagnostic.note(format!("the search started from {}", Vec::from_iter(values).join(", "))));
+        self.explanation =
+            Some(diagnostic.note(format!("the search started from {}", Vec::from_iter(values).join(", "))));
     }
 }

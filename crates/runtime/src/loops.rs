@@ -43,7 +43,8 @@ impl Machine {
             let matrix = vec![f64::NAN; system.entries.len()];
             Box::new(Solver::Linear(Factored { solver, matrix, is_singular: true, epoch: 0, x: vec![0.0; size] }))
         });
-        let solved = matches!(&mut *solver, Solver::Linear(factored) if self.solve_factored(system, factored, offset));
+        let solved =
+            if let Solver::Linear(lu) = &mut *solver { self.solve_factored(system, lu, offset) } else { false };
         self.solvers[system.id] = Some(solver);
         solved
     }
@@ -85,7 +86,8 @@ impl Machine {
         let Some(mut solver) = self.solvers[system.id].take().or_else(|| self.new_iteration(system, offset)) else {
             return false;
         };
-        let solved = matches!(&mut *solver, Solver::Nonlinear(iteration) if self.iterate(system, iteration, offset));
+        let solved =
+            if let Solver::Nonlinear(newton) = &mut *solver { self.iterate(system, newton, offset) } else { false };
         self.solvers[system.id] = Some(solver);
         solved
     }

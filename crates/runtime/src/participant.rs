@@ -2,7 +2,8 @@
 
 use flowjump_code::Slot;
 use flowjump_driver::log::EventId;
-use flowjump_driver::{BoxError, FinishReason, Host, Participant, Status, Variable, Watch, WatchId};
+use flowjump_driver::participant::{Host, Participant, Status, Variable, Watch, WatchId};
+use flowjump_driver::{BoxError, FinishReason};
 use flowjump_syntax::Result as Outcome;
 
 use crate::Simulation;

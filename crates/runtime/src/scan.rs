@@ -26,7 +26,13 @@ pub(crate) struct Samples {
 impl Samples {
     pub fn new(count: usize) -> Self {
         let values = vec![0.0; count];
-        Self { current: values.clone(), earlier: values.clone(), earlier_time: f64::NAN, ahead: values, wants_probe: false }
+        Self {
+            current: values.clone(),
+            earlier: values.clone(),
+            earlier_time: f64::NAN,
+            ahead: values,
+            wants_probe: false,
+        }
     }
 
     /// Begins anew after an event.
@@ -166,7 +172,10 @@ impl Running {
         }
         self.load(machine, layout, bad);
         machine.run_checked(&layout.checks, layout.offset)?;
-        Err(Diagnostic::error(format!("a relation has an operand that is not a number {}", machine.when(layout.offset))))
+        Err(Diagnostic::error(format!(
+            "a relation has an operand that is not a number {}",
+            machine.when(layout.offset)
+        )))
     }
 
     /// Bisects for the time at which an assertion began to fail, and moves the horizon to just before it.

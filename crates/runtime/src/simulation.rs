@@ -7,7 +7,7 @@ use std::sync::Arc;
 use flowjump_backend::program::Layout;
 use flowjump_backend::system::TERMINAL;
 use flowjump_code::Slot;
-use flowjump_driver::{Host, Status};
+use flowjump_driver::participant::{Host, Status};
 use flowjump_syntax::{Diagnostic, Result};
 
 use crate::compiled::{Compiled, Stage};
@@ -88,7 +88,8 @@ impl Run<'_> {
     /// Records the values after initialization and, if the first event changes them, those after it.
     pub fn start(&mut self, layout: &Layout, host: &mut Host<'_>) -> Result<Status> {
         let time = self.settings.start;
-        let mut terminated = self.machine.initialize(&layout.start, &self.settings, &std::mem::take(&mut self.inputs))?;
+        let mut terminated =
+            self.machine.initialize(&layout.start, &self.settings, &std::mem::take(&mut self.inputs))?;
         for part in &layout.parts {
             let mut running = Running::new(&mut self.machine, part, &self.settings, time)?;
             let region = self.machine.region(part.offset);
@@ -115,7 +116,13 @@ impl Run<'_> {
     pub fn reschedule(&mut self) {
         self.agenda.clear();
         if self.parts.len() > 1 {
-            self.agenda.extend(self.parts.iter().enumerate().map(|(index, part)| Reverse((self.rank(part), index))).collect::<Vec<_>>());
+            self.agenda.extend(
+                self.parts
+                    .iter()
+                    .enumerate()
+                    .map(|(index, part)| Reverse((self.rank(part), index)))
+                    .collect::<Vec<_>>(),
+            );
         }
     }
 
@@ -144,7 +151,9 @@ impl Run<'_> {
             let index = self.first_part();
             let part = &mut self.parts[index];
             let (horizon, is_idle) = (part.horizon, matches!(part.due, Due::Nothing));
-            if self.grid.next <= horizon && !self.record_grid(layout, horizon.min(limit), is_idle || horizon > limit, host)? {
+            if self.grid.next <= horizon
+                && !self.record_grid(layout, horizon.min(limit), is_idle || horizon > limit, host)?
+            {
                 return Ok(Status::Running);
             }
             if horizon > limit || (is_idle && horizon >= stop) {
@@ -208,11 +217,18 @@ impl Run<'_> {
 
     /// Handles an event in one part, with the inputs that wait.
     #[inline]
-    pub fn settle_part(&mut self, layout: &Layout, index: usize, time: f64, host: &mut Host<'_>) -> Result<Option<String>> {
+    pub fn settle_part(
+        &mut self,
+        layout: &Layout,
+        index: usize,
+        time: f64,
+        host: &mut Host<'_>,
+    ) -> Result<Option<String>> {
         let (running, part) = (&mut self.parts[index], &layout.parts[index]);
         running.arrive(&mut self.machine, part, time)?;
         for &(slot, value) in &self.inputs {
-            let places = part.imports.iter().filter(|import| import.slot == slot).map(|import| part.offset + import.place);
+            let places =
+                part.imports.iter().filter(|import| import.slot == slot).map(|import| part.offset + import.place);
             places.chain([slot.index()]).for_each(|place| self.machine.core.memory[place] = value);
         }
         let terminated = running.settle(&mut self.machine, part, host)?;
@@ -257,7 +273,9 @@ impl Run<'_> {
     /// False if the driver wants to have control back.
     fn record_grid(&mut self, layout: &Layout, time: f64, inclusive: bool, host: &mut Host<'_>) -> Result<bool> {
         let last = self.settings.stop - slack(self.settings.stop).max(1e-9 * self.settings.interval);
-        while self.grid.next < last && if inclusive { self.grid.next <= time } else { self.grid.next < time - slack(time) } {
+        while self.grid.next < last
+            && if inclusive { self.grid.next <= time } else { self.grid.next < time - slack(time) }
+        {
             let point = self.grid.next;
             self.record(layout, point)?;
             self.grid.pass(point);

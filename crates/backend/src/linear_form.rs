@@ -1,0 +1,126 @@
+//! The coefficients with which an equation depends on chosen variables.
+
+use flowjump_code::{Graph, Node, NodeId, NodeMap, Slot};
+use flowjump_model::{Binary, Unary};
+use smallvec::{SmallVec, smallvec};
+
+/// A variable with its coefficient, which is `None` where the dependence is not linear in the chosen variables.
+pub(crate) type Term = (Slot, Option<NodeId>);
+/// Ordered by slot.
+pub(crate) type Terms = SmallVec<[Term; 4]>;
+
+#[derive(Debug, Default)]
+pub(crate) struct LinearForms {
+    /// Positions in `forms`, whose first is empty.
+    by_node: NodeMap<u32>,
+    forms: Vec<Terms>,
+    rests: NodeMap<NodeId>,
+}
+
+impl LinearForms {
+    /// Call this whenever the choice of variables changes.
+    pub fn reset(&mut self) {
+        self.by_node.clear();
+        self.rests.clear();
+        self.forms.clear();
+        self.forms.push(Terms::new());
+    }
+
+    /// The terms of `left - right`.
+    pub fn terms(&mut self, graph: &mut Graph, [left, right]: [NodeId; 2], is_chosen: impl Fn(Slot) -> bool) -> Terms {
+        let mut all = Terms::new();
+        for (mut side, is_negative) in [(left, false), (right, true)] {
+            // A long sum is taken apart first, which keeps the work linear in its length.
+            loop {
+                let (rest, summand, is_negative) = match graph.node(side) {
+                    Node::Binary(Binary::Add, a, b) => (Some(a), b, is_negative),
+                    Node::Binary(Binary::Subtract, a, b) => (Some(a), b, !is_negative),
+                    _ => (None, side, is_negative),
+                };
+                let form = self.form(graph, summand, &is_chosen);
+                let sign = |graph: &mut Graph, c| if is_negative { graph.negate(c) } else { c };
+                all.extend(self.forms[form].iter().map(|&(slot, c)| (slot, c.map(|c| sign(graph, c)))));
+                let Some(rest) = rest else { break };
+                side = rest;
+            }
+        }
+        merged(graph, all)
+    }
+
+    /// `node` with the chosen variables set to zero.
+    pub fn rest(&mut self, graph: &mut Graph, node: NodeId, is_chosen: impl Fn(Slot) -> bool) -> NodeId {
+        graph.substitute(node, &mut self.rests, |_, node| {
+            matches!(node, Node::Load(slot) if is_chosen(slot)).then_some(Graph::ZERO)
+        })
+    }
+
+    fn form(&mut self, graph: &mut Graph, root: NodeId, is_chosen: &impl Fn(Slot) -> bool) -> usize {
+        let forms = &mut self.forms;
+        graph.fold(root, &mut self.by_node, |graph, id, operands| {
+            let terms = match graph.node(id) {
+                Node::Load(slot) if is_chosen(slot) => smallvec![(slot, Some(Graph::ONE))],
+                _ if operands.iter().all(|&form| form == 0) => return 0,
+                Node::Output(..) => return operands[0],
+                node => combine(graph, node, &Vec::from_iter(operands.iter().map(|&form| &forms[form as usize]))),
+            };
+            forms.push(terms);
+            forms.len() as u32 - 1
+        }) as usize
+    }
+}
+
+fn combine(graph: &mut Graph, node: Node, operands: &[&Terms]) -> Terms {
+    let mut all = Terms::new();
+    let mut add = |terms: &Terms, scale: &mut dyn FnMut(NodeId) -> NodeId| {
+        all.extend(terms.iter().map(|&(slot, coefficient)| (slot, coefficient.map(&mut *scale))));
+    };
+    match (node, operands) {
+        (Node::Unary(Unary::Negate | Unary::Not, _), [a]) => add(a, &mut |c| graph.negate(c)),
+        (Node::Binary(operator @ (Binary::Add | Binary::Subtract), ..), [a, b]) => {
+            add(a, &mut |c| c);
+            add(b, &mut |c| graph.binary(operator, Graph::ZERO, c));
+        }
+        (Node::Binary(Binary::Multiply, factor, _), [a, b]) if a.is_empty() => add(b, &mut |c| graph.multiply(factor, c)),
+        (Node::Binary(operator @ (Binary::Multiply | Binary::Divide), _, factor), [a, b]) if b.is_empty() => {
+            add(a, &mut |c| graph.binary(operator, c, factor));
+        }
+        (Node::Select(condition, ..), [switch, a, b]) if switch.is_empty() => {
+            let find = |terms: &Terms, slot| {
+                terms.binary_search_by_key(&slot, |term| term.0).map_or(Some(Graph::ZERO), |at| terms[at].1)
+            };
+            let slots = a.iter().chain(b.iter().filter(|term| a.binary_search_by_key(&term.0, |t| t.0).is_err()));
+            for &(slot, _) in slots {
+                all.push((slot, find(a, slot).zip(find(b, slot)).map(|(a, b)| graph.select(condition, a, b))));
+            }
+        }
+        _ => all.extend(operands.iter().flat_map(|terms| terms.iter().map(|term| (term.0, None)))),
+    }
+    merged(graph, all)
+}
+
+fn merged(graph: &mut Graph, mut terms: Terms) -> Terms {
+    terms.sort_by_key(|term| term.0);
+    terms.dedup_by(|later, kept| {
+        let is_same = later.0 == kept.0;
+        if is_same {
+            kept.1 = kept.1.zip(later.1).map(|(a, b)| graph.add(a, b));
+        }
+        is_same
+    });
+    terms
+}
+
+/// The least and the greatest magnitude of a coefficient that chooses among constants.
+pub(crate) fn magnitudes(graph: &Graph, coefficient: NodeId) -> Option<(f64, f64)> {
+    fn within(graph: &Graph, node: NodeId, depth: u32) -> Option<(f64, f64)> {
+        let both = |a, b| within(graph, a, depth.checked_sub(1)?).zip(within(graph, b, depth - 1));
+        match graph.node(node) {
+            Node::Constant(bits) => Some((f64::from_bits(bits).abs(), f64::from_bits(bits).abs())),
+            Node::Unary(Unary::Negate, a) => within(graph, a, depth),
+            Node::Select(_, a, b) => both(a, b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))),
+            Node::Binary(Binary::Multiply, a, b) => both(a, b).map(|(a, b)| (a.0 * b.0, a.1 * b.1)),
+            _ => None,
+        }
+    }
+    within(graph, coefficient, 3)
+}

@@ -1,0 +1,164 @@
+//! Turns an algebraic loop into a smaller one and assignments.
+
+use flowjump_code::{Graph, Node, NodeId, NodeMap, Slot};
+use flowjump_model::Origin;
+use rustc_hash::FxHashMap;
+
+use super::planner::Planner;
+use super::schedule::{Assignment, BlockKind, Linear, Nonlinear};
+use super::tearing::{Entry, Tearing, tear};
+use crate::linear_form::{Terms, magnitudes};
+use crate::lists::Lists;
+use crate::system::Name;
+
+/// How much tearing may amplify rounding errors.
+const MOST_LINEAR_GAIN: f64 = 1e6;
+const MOST_NONLINEAR_GAIN: f64 = 1e12;
+/// A linear loop whose torn form would have more coefficients than this for each of its own is left whole.
+const MOST_FILL: usize = 30;
+
+/// A loop's equations, with the terms of each in its unknowns.
+pub(super) struct Loop<'a> {
+    rows: &'a [usize],
+    slots: Vec<Slot>,
+    positions: FxHashMap<Slot, usize>,
+    terms: Vec<Terms>,
+}
+
+/// Coefficients of the torn variables by position, and what is left when those are zero.
+type Affine = (Vec<(usize, NodeId)>, NodeId);
+
+impl Loop<'_> {
+    pub fn is_linear(&self) -> bool {
+        self.terms.iter().flatten().all(|term| term.1.is_some())
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn analyze<'r>(&mut self, rows: &'r [usize]) -> Loop<'r> {
+        let slots = Vec::from_iter(rows.iter().map(|&row| self.unknown(row)));
+        let positions = FxHashMap::from_iter(slots.iter().enumerate().map(|(position, &slot)| (slot, position)));
+        self.forms.reset();
+        let terms = rows.iter().map(|&row| {
+            let equation = &self.problem.equations[row];
+            self.forms.terms(&mut self.system.graph, [equation.left, equation.right], |s| positions.contains_key(&s))
+        });
+        Loop { rows, terms: terms.collect(), slots, positions }
+    }
+
+    pub(super) fn add_loop(&mut self, whole: &Loop) {
+        let is_linear = whole.is_linear();
+        let entry = |&(slot, coefficient): &(Slot, Option<NodeId>)| {
+            let (least, greatest) = coefficient.and_then(|c| magnitudes(&self.system.graph, c)).unwrap_or((0.0, 1.0));
+            Entry { variable: whole.positions[&slot], least: if greatest.is_finite() { least } else { 0.0 }, greatest }
+        };
+        let entries = Lists::from_iter(whole.terms.iter().map(|terms| terms.iter().map(entry)));
+        let merit = Vec::from_iter(whole.slots.iter().map(|&slot| match self.system.variable(slot) {
+            _ if is_linear => 1.0,
+            variable if variable.start.is_some() && variable.start_depth < u32::MAX => 4.0,
+            variable if variable.start.is_some() => 2.0,
+            variable if variable.name == Name::Auxiliary => 0.5,
+            _ => 1.0,
+        }));
+        let mut tearing = tear(&entries, &merit, if is_linear { MOST_LINEAR_GAIN } else { MOST_NONLINEAR_GAIN });
+        let dependences = dependences(&entries, &tearing);
+        let size: usize = entries.iter().map(<[Entry]>::len).sum();
+        if is_linear && dependences.iter().map(Vec::len).sum::<usize>() > MOST_FILL * size {
+            let all = Vec::from_iter(0..whole.rows.len());
+            tearing = Tearing { torn: all.clone(), assigned: Vec::new(), residuals: all };
+        }
+        let inner = Vec::from_iter(tearing.assigned.iter().map(|&(position, variable)| {
+            let (equation, slot) = (self.problem.equations[whole.rows[position]], whole.slots[variable]);
+            // Tearing has seen that the coefficient is a constant, so isolating cannot fail.
+            let value = self.isolate(&equation, slot).unwrap_or_else(|| self.system.graph.constant(f64::NAN));
+            Assignment { slot, value, origin: equation.origin }
+        }));
+        let unknowns = Vec::from_iter(tearing.torn.iter().map(|&variable| whole.slots[variable]));
+        if is_linear {
+            self.add_linear(whole, &tearing, unknowns);
+            return inner.into_iter().for_each(|assignment| self.push(BlockKind::Assign(assignment)));
+        }
+        let residuals = tearing.residuals.iter().map(|&position| {
+            let equation = &self.problem.equations[whole.rows[position]];
+            (self.system.graph.subtract(equation.left, equation.right), equation.origin)
+        });
+        let pattern = tearing.residuals.iter().enumerate().flat_map(|(row, &position)| {
+            dependences[position].iter().map(move |&column| (row, column))
+        });
+        let nonlinear = Nonlinear { unknowns, inner, residuals: residuals.collect(), entries: pattern.collect() };
+        self.push(BlockKind::Nonlinear(Box::new(nonlinear)));
+    }
+
+    /// Eliminates the assigned variables symbolically, which leaves a system in the torn ones.
+    fn add_linear(&mut self, whole: &Loop, tearing: &Tearing, unknowns: Vec<Slot>) {
+        let mut known: Vec<Affine> = vec![(Vec::new(), Graph::ZERO); whole.slots.len()];
+        for (column, &variable) in tearing.torn.iter().enumerate() {
+            known[variable].0.push((column, Graph::ONE));
+        }
+        let mut rests = NodeMap::default();
+        for &(position, variable) in &tearing.assigned {
+            let (terms, rest) = self.affine(whole, position, &known, &mut rests);
+            let graph = &mut self.system.graph;
+            let own = whole.terms[position].iter().find(|term| term.0 == whole.slots[variable]);
+            let pivot = graph.negate(own.and_then(|term| term.1).unwrap_or(Graph::ONE));
+            let terms = terms.into_iter().map(|(column, value)| (column, graph.divide(value, pivot))).collect();
+            known[variable] = (terms, graph.divide(rest, pivot));
+        }
+        let (mut entries, mut right) = (Vec::new(), Vec::<(NodeId, Origin)>::new());
+        for (row, &position) in tearing.residuals.iter().enumerate() {
+            let (terms, rest) = self.affine(whole, position, &known, &mut rests);
+            entries.extend(terms.into_iter().map(|(column, value)| (row, column, value)));
+            right.push((self.system.graph.negate(rest), self.problem.equations[whole.rows[position]].origin));
+        }
+        entries.sort_unstable_by_key(|&(row, column, _)| (column, row));
+        if let (&[slot], &[(_, _, coefficient)], &[(rest, origin)]) = (&unknowns[..], &entries[..], &right[..])
+            && coefficient != Graph::ZERO
+        {
+            let value = self.quotient(rest, coefficient);
+            return self.push(BlockKind::Assign(Assignment { slot, value, origin }));
+        }
+        self.push(BlockKind::Linear(Box::new(Linear { unknowns, entries, right })));
+    }
+
+    /// `left - right` of one equation. A variable that is not yet `known` counts as zero.
+    fn affine(&mut self, whole: &Loop, position: usize, known: &[Affine], rests: &mut NodeMap<NodeId>) -> Affine {
+        let (graph, equation) = (&mut self.system.graph, &self.problem.equations[whole.rows[position]]);
+        let [left, right] = [equation.left, equation.right].map(|side| {
+            graph.substitute(side, rests, |_, node| {
+                matches!(node, Node::Load(slot) if whole.positions.contains_key(&slot)).then_some(Graph::ZERO)
+            })
+        });
+        let (mut terms, mut rest) = (Vec::new(), graph.subtract(left, right));
+        for &(slot, coefficient) in &whole.terms[position] {
+            let (coefficient, (own_terms, own_rest)) = (coefficient.unwrap_or(Graph::ZERO), &known[whole.positions[&slot]]);
+            terms.extend(own_terms.iter().map(|&(column, value)| (column, graph.multiply(coefficient, value))));
+            let product = graph.multiply(coefficient, *own_rest);
+            rest = graph.add(rest, product);
+        }
+        terms.sort_by_key(|term| term.0);
+        terms.dedup_by(|later, kept| {
+            let is_same = later.0 == kept.0;
+            if is_same {
+                kept.1 = graph.add(kept.1, later.1);
+            }
+            is_same
+        });
+        (terms, rest)
+    }
+}
+
+/// By equation, the positions of the torn variables that it depends on.
+fn dependences(equations: &Lists<Entry>, tearing: &Tearing) -> Vec<Vec<usize>> {
+    let mut by_variable = vec![Vec::new(); equations.len()];
+    let mut by_equation = by_variable.clone();
+    tearing.torn.iter().enumerate().for_each(|(column, &variable)| by_variable[variable].push(column));
+    let assigned = tearing.assigned.iter().map(|&(row, variable)| (row, Some(variable)));
+    for (row, variable) in assigned.chain(tearing.residuals.iter().map(|&row| (row, None))) {
+        let mut columns = Vec::from_iter(equations[row].iter().flat_map(|e| by_variable[e.variable].iter().copied()));
+        columns.sort_unstable();
+        columns.dedup();
+        variable.into_iter().for_each(|variable| by_variable[variable].clone_from(&columns));
+        by_equation[row] = columns;
+    }
+    by_equation
+}

@@ -1,0 +1,11 @@
+//! Sorts matched equations into blocks that can be solved one after another.
+//!
+//! Invariant: a block reads only known values, its own unknowns, those of earlier blocks and, within a mixed loop,
+//! that loop's switches. Ties follow equation order, so the result is the same every run.
+
+mod isolate;
+mod loops;
+pub(crate) mod planner;
+pub(crate) mod schedule;
+pub(crate) mod sorting;
+mod tearing;

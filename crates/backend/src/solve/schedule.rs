@@ -1,0 +1,135 @@
+//! Blocks in the order of solving, and the choice of those that some values need.
+
+use std::ops::Range;
+
+use flowjump_code::{NodeId, Slot};
+use flowjump_model::Origin;
+
+use crate::incidence::Slots;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Block {
+    pub kind: BlockKind,
+    /// Without what the block writes itself.
+    pub reads: Slots,
+    /// The mixed loop that the block is in.
+    pub group: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Assignment {
+    pub slot: Slot,
+    pub value: NodeId,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum BlockKind {
+    Assign(Assignment),
+    /// Proposes the next value of a variable at which a mixed loop is cut.
+    Switch(Assignment),
+    Linear(Box<Linear>),
+    Nonlinear(Box<Nonlinear>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Linear {
+    pub unknowns: Vec<Slot>,
+    /// Row, column and coefficient, ordered by column and then by row.
+    pub entries: Vec<(usize, usize, NodeId)>,
+    pub right: Vec<(NodeId, Origin)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Nonlinear {
+    pub unknowns: Vec<Slot>,
+    /// What follows from the unknowns, in order.
+    pub inner: Vec<Assignment>,
+    pub residuals: Vec<(NodeId, Origin)>,
+    /// Row and column.
+    pub entries: Vec<(usize, usize)>,
+}
+
+/// A mixed loop: first the modes, then the body, which ends with the switches.
+#[derive(Clone, Debug)]
+pub(crate) struct Group {
+    pub blocks: Range<usize>,
+    pub body_start: usize,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Schedule {
+    pub blocks: Vec<Block>,
+    pub groups: Vec<Group>,
+    /// By slot.
+    pub producers: Vec<Option<u32>>,
+}
+
+impl BlockKind {
+    pub fn writes(&self) -> impl Iterator<Item = Slot> {
+        let (unknowns, assignments): (&[Slot], &[Assignment]) = match self {
+            Self::Assign(assignment) | Self::Switch(assignment) => (&[], std::slice::from_ref(assignment)),
+            Self::Linear(linear) => (&linear.unknowns, &[]),
+            Self::Nonlinear(nonlinear) => (&nonlinear.unknowns, &nonlinear.inner),
+        };
+        unknowns.iter().copied().chain(assignments.iter().map(|assignment| assignment.slot))
+    }
+
+    pub fn nodes(&self) -> Vec<NodeId> {
+        match self {
+            Self::Assign(assignment) | Self::Switch(assignment) => vec![assignment.value],
+            Self::Linear(linear) => linear.entries.iter().map(|e| e.2).chain(linear.right.iter().map(|r| r.0)).collect(),
+            Self::Nonlinear(nonlinear) => {
+                nonlinear.inner.iter().map(|inner| inner.value).chain(nonlinear.residuals.iter().map(|r| r.0)).collect()
+            }
+        }
+    }
+}
+
+impl Schedule {
+    pub fn producer(&self, slot: Slot) -> Option<usize> {
+        self.producers.get(slot.index()).copied().flatten().map(|block| block as usize)
+    }
+}
+
+/// Work space for selections, each of which costs only the blocks that it selects.
+#[derive(Debug, Default)]
+pub(crate) struct Selector {
+    marks: Vec<u32>,
+    selection: u32,
+}
+
+impl Selector {
+    /// The blocks that `roots` need, in order, without going into those that `takes` refuses. A block that is taken
+    /// brings the rest of its mixed loop, as far as `takes` allows.
+    pub fn select(
+        &mut self,
+        schedule: &Schedule,
+        roots: impl IntoIterator<Item = Slot>,
+        takes: impl Fn(usize) -> bool,
+    ) -> Vec<usize> {
+        self.marks.resize(schedule.blocks.len(), 0);
+        self.selection += 1;
+        let mut chosen = Vec::new();
+        let mut take = |block: usize, chosen: &mut Vec<usize>| {
+            if std::mem::replace(&mut self.marks[block], self.selection) != self.selection && takes(block) {
+                chosen.push(block);
+            }
+        };
+        roots.into_iter().filter_map(|slot| schedule.producer(slot)).for_each(|block| take(block, &mut chosen));
+        let mut done = 0;
+        while let Some(&index) = chosen.get(done) {
+            let block = &schedule.blocks[index];
+            block.reads.iter().filter_map(|&slot| schedule.producer(slot)).for_each(|block| take(block, &mut chosen));
+            // The last block of a mixed loop is a switch, which stands for the whole.
+            if let (Some(group), BlockKind::Switch(_)) = (block.group, &block.kind) {
+                let blocks = schedule.groups[group as usize].blocks.clone();
+                let first = if index + 1 == blocks.end { blocks.start } else { blocks.end - 1 };
+                (first..blocks.end).for_each(|block| take(block, &mut chosen));
+            }
+            done += 1;
+        }
+        chosen.sort_unstable();
+        chosen
+    }
+}

@@ -1,0 +1,89 @@
+//! Pantelides' algorithm: differentiates constraints until the highest derivatives can be solved for.
+
+use flowjump_code::{Graph, NodeId, NodeMap, Slot};
+use flowjump_model::FlatModel;
+use flowjump_syntax::{Diagnostic, Result};
+
+use super::matching::Matching;
+use super::problem::{Analyzer, Problem};
+use crate::Names;
+use crate::scalarize::Functions;
+use crate::system::{Equation, Role, System, TIME};
+
+/// How often one equation may be differentiated. Mechanics needs 2, and an inverted model a few more.
+const MOST_DIFFERENTIATIONS: u32 = 20;
+
+/// How an equation came about.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Lineage {
+    pub order: u32,
+    pub derivative: Option<usize>,
+}
+
+/// Adds to `problem` the derivatives of some of the continuous equations `rows`, and gives the lineage of all.
+pub(crate) fn reduce(
+    model: &FlatModel,
+    (system, functions): (&mut System, &mut Functions),
+    problem: &mut Problem,
+    rows: &[usize],
+    analyzer: &mut Analyzer,
+) -> Result<Vec<Lineage>> {
+    let is_highest = |system: &System, slot: Slot| {
+        let variable = system.variable(slot);
+        variable.role == Role::Continuous && variable.derivative.is_none()
+    };
+    let mut lineages = vec![Lineage::default(); problem.equations.len()];
+    let mut matching = Matching::default();
+    let mut open = rows.to_vec();
+    loop {
+        let count = open.len();
+        matching.forget();
+        open.retain(|&row| !matching.augment(row, &problem.reads, |slot| is_highest(system, slot)));
+        if open.len() == count {
+            break;
+        }
+    }
+    open.reverse();
+    let mut memo = NodeMap::default();
+    while let Some(row) = open.pop() {
+        matching.forget();
+        if matching.augment(row, &problem.reads, |slot| is_highest(system, slot)) {
+            continue;
+        }
+        let passed = std::mem::take(&mut matching.passed);
+        let members = Vec::from_iter(passed.iter().filter_map(|&slot| Some((matching.row_of(slot)?, Some(slot)))));
+        for (old, slot) in members.into_iter().chain([(row, None)]) {
+            let equation = problem.equations[old];
+            if lineages[old].order == MOST_DIFFERENTIATIONS {
+                let names = Names { model, variables: &system.variables };
+                let diagnostic = Diagnostic::error("the model is singular: no derivative of a constraint can be solved");
+                return Err(names.label(diagnostic, equation.origin, "differentiated in vain"));
+            }
+            let sides = [equation.left, equation.right].map(|side| functions.differentiate_by_time(system, side, &mut memo, &mut rate));
+            let [left, right] = sides.map(|side| {
+                let names = Names { model, variables: &system.variables };
+                side.map_err(|error| names.label(error, equation.origin, "this constraint on states has to be differentiated"))
+            });
+            let new = problem.equations.len();
+            problem.push(Equation { left: left?, right: right?, ..equation }, &system.graph, analyzer);
+            lineages[old].derivative = Some(new);
+            lineages.push(Lineage { order: lineages[old].order + 1, derivative: None });
+            match slot.map(|slot| system.derivative_of(slot)) {
+                Some(slot) if problem.reads[new].contains(&slot) => matching.assign(new, slot),
+                _ => open.push(new),
+            }
+        }
+    }
+    Ok(lineages)
+}
+
+fn rate(system: &mut System, slot: Slot) -> NodeId {
+    match system.variable(slot).role {
+        _ if slot == TIME => Graph::ONE,
+        Role::Continuous => {
+            let derivative = system.derivative_of(slot);
+            system.graph.load(derivative)
+        }
+        _ => Graph::ZERO,
+    }
+}

@@ -1,0 +1,11 @@
+//! Which equation determines which variable, and which variables are states.
+
+pub(crate) mod aliases;
+pub(crate) mod balance;
+mod elimination;
+mod index_reduction;
+pub(crate) mod initial;
+mod matching;
+pub(crate) mod problem;
+pub(crate) mod simulation;
+mod state_selection;

@@ -1,0 +1,99 @@
+//! The problem that is solved during a run: all unknowns from the states, the time and the `pre` values.
+
+use flowjump_code::Slot;
+use flowjump_model::{FlatModel, Type};
+use flowjump_syntax::{Diagnostic, Result};
+use rustc_hash::FxHashSet;
+
+use super::matching::Matching;
+use super::problem::{Analyzer, Problem};
+use super::{balance, index_reduction, state_selection};
+use crate::Names;
+use crate::lists::Lists;
+use crate::scalarize::Functions;
+use crate::system::{ActionKind, Name, Role, StateSelect, System};
+
+/// Reduces the index of a balanced problem, matches it anew, and gives the states.
+pub(crate) fn reduce(
+    model: &FlatModel,
+    (system, functions): (&mut System, &mut Functions),
+    problem: &mut Problem,
+    analyzer: &mut Analyzer,
+) -> Result<Vec<Slot>> {
+    let balanced = std::mem::take(&mut problem.matching);
+    let mut discrete = Matching::default();
+    let mut rows = Vec::new();
+    for row in 0..problem.equations.len() {
+        match balanced.variable_of(row) {
+            Some(slot) if system.variable(slot).role == Role::Discrete => discrete.assign(row, slot),
+            _ => rows.push(row),
+        }
+    }
+    let is_derivative = |slot: &Slot| matches!(system.variable(*slot).name, Name::Derivative(_));
+    let written = FxHashSet::from_iter(problem.reads.iter().flatten().copied().filter(is_derivative));
+    let count = problem.equations.len();
+    // A variable that should be a state is taken to be known, which makes its equations constraints.
+    let saved = wished_states(system).next().map(|_| system.variables.clone());
+    Vec::from_iter(wished_states(system)).into_iter().for_each(|slot| _ = system.derivative_of(slot));
+    let lineages = match (index_reduction::reduce(model, (system, functions), problem, &rows, analyzer), saved) {
+        (Err(_), Some(variables)) => {
+            // The slots that were added stay, as the graph may name them.
+            system.variables[variables.len()..].iter_mut().for_each(|variable| variable.role = Role::Removed);
+            system.variables[..variables.len()].clone_from_slice(&variables);
+            problem.equations.truncate(count);
+            problem.reads = problem.reads.iter().take(count).map(|reads| reads.iter().copied()).collect();
+            index_reduction::reduce(model, (system, functions), problem, &rows, analyzer)?
+        }
+        (outcome, _) => outcome?,
+    };
+    let dummies = state_selection::dummy_derivatives(system, problem, &lineages, &written);
+    let is_state = |slot: Slot| system.variable(slot).derivative.is_some_and(|rate| !dummies.contains(&rate));
+    let continuous = (0..system.variables.len()).map(Slot::new).filter(|&s| system.variable(s).role == Role::Continuous);
+    let (states, unknowns): (Vec<_>, Vec<_>) = continuous.partition(|&slot| is_state(slot));
+    let mut is_unknown = vec![false; system.variables.len()];
+    unknowns.iter().for_each(|slot| is_unknown[slot.index()] = true);
+    let edges = Lists::from_iter(problem.reads.iter().enumerate().map(|(row, reads)| {
+        let reads = if discrete.variable_of(row).is_some() || problem.equations[row].ty != Type::Real { &[] } else { reads };
+        reads.iter().copied().filter(|slot| is_unknown[slot.index()])
+    }));
+    problem.matching = discrete;
+    let surplus = problem.matching.complete(0..edges.len(), &edges);
+    let missing = Vec::from_iter(unknowns.into_iter().filter(|&slot| problem.matching.row_of(slot).is_none()));
+    let names = Names { model, variables: &system.variables };
+    if !(surplus.is_empty() && missing.is_empty()) {
+        let diagnostic = Diagnostic::error("the model is singular: its constraints on states are not independent");
+        return Err(balance::describe(diagnostic, names, problem, &edges, &surplus, missing));
+    }
+    check_wishes(names, system, &is_unknown)?;
+    Ok(states)
+}
+
+fn wished_states(system: &System) -> impl Iterator<Item = Slot> {
+    (0..system.variables.len()).map(Slot::new).filter(|&slot| {
+        let variable = system.variable(slot);
+        variable.role == Role::Continuous && variable.state_select > StateSelect::Default && variable.derivative.is_none()
+    })
+}
+
+fn check_wishes(names: Names, system: &System, is_unknown: &[bool]) -> Result<()> {
+    let is_state = |slot: Slot| system.variable(slot).role == Role::Continuous && !is_unknown[slot.index()];
+    for action in &system.actions {
+        if let ActionKind::Reinit { state, .. } = action.kind
+            && !is_state(state)
+        {
+            let diagnostic = Diagnostic::error(format!("`reinit` needs a state, and `{}` is none", names.of(state)));
+            let hint = "a state is a variable whose `der` is used, and that no other equation determines";
+            return Err(names.label(diagnostic, action.origin, "").hint(hint));
+        }
+    }
+    for (index, variable) in system.variables.iter().enumerate().filter(|(_, v)| v.role == Role::Continuous) {
+        let problem = match (variable.state_select, is_state(Slot::new(index))) {
+            (StateSelect::Always, false) => "has `StateSelect.always`, but other variables determine it",
+            (StateSelect::Never, true) => "has `StateSelect.never`, but no other variable can be the state",
+            _ => continue,
+        };
+        let diagnostic = Diagnostic::error(format!("`{}` {problem}", names.of(Slot::new(index))));
+        return Err(names.label(diagnostic, variable.origin, ""));
+    }
+    Ok(())
+}

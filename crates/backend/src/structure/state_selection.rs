@@ -1,0 +1,123 @@
+//! Chooses states by the method of dummy derivatives (Mattsson and Söderlind).
+//!
+//! Each differentiated equation makes one derivative an ordinary unknown. They are picked, level by level, so that
+//! the Jacobian of those equations is regular at a generic point, and the least wanted states go first.
+
+use std::hash::BuildHasher;
+
+use flowjump_code::{Graph, Node, NodeId, NodeMap, Slot};
+use flowjump_model::Binary;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::elimination::{Row, independent_columns};
+use super::index_reduction::Lineage;
+use super::problem::Problem;
+use crate::linear_form::LinearForms;
+use crate::system::{ActionKind, Name, Role, StateSelect, System};
+
+/// A constraint's highest derivative, with the coefficients of the highest derivatives of variables in it.
+struct Constraint {
+    order: u32,
+    entries: Vec<(Slot, f64)>,
+}
+
+/// `written` holds the derivatives that the model's own equations read.
+pub(crate) fn dummy_derivatives(
+    system: &mut System,
+    problem: &Problem,
+    lineages: &[Lineage],
+    written: &FxHashSet<Slot>,
+) -> FxHashSet<Slot> {
+    let (mut forms, mut values) = (LinearForms::default(), NodeMap::default());
+    forms.reset();
+    let mut varying = FxHashSet::default();
+    let mut constraints = Vec::new();
+    for (equation, lineage) in problem.equations.iter().zip(lineages) {
+        if lineage.order == 0 || lineage.derivative.is_some() {
+            continue;
+        }
+        let is_candidate = |slot: Slot| {
+            let variable = &system.variables[slot.index()];
+            variable.role == Role::Continuous && variable.derivative.is_none() && matches!(variable.name, Name::Derivative(_))
+        };
+        let terms = forms.terms(&mut system.graph, [equation.left, equation.right], is_candidate);
+        let entries = terms.iter().map(|&(slot, coefficient)| {
+            if coefficient.is_none_or(|coefficient| system.graph.value(coefficient).is_none()) {
+                varying.insert(slot);
+            }
+            let unknown = || arbitrary((slot, constraints.len()));
+            (slot, coefficient.map_or_else(unknown, |node| generic(&mut system.graph, node, &mut values)))
+        });
+        let entries = entries.filter(|entry| entry.1 != 0.0).collect();
+        constraints.push(Constraint { order: lineage.order, entries });
+    }
+    let reinitialized = FxHashSet::from_iter(system.actions.iter().filter_map(|action| match action.kind {
+        ActionKind::Reinit { state, .. } => Some(state),
+        _ => None,
+    }));
+    let base_of = |slot: Slot| if let Name::Derivative(base) = system.variable(slot).name { Some(base) } else { None };
+    let wish = |derivative: Slot| {
+        let base = base_of(derivative).unwrap_or(derivative);
+        let state = system.variable(base);
+        let rank = match state.state_select {
+            _ if reinitialized.contains(&base) => 7,
+            StateSelect::Never => 0,
+            _ if matches!(state.name, Name::Derivative(_)) => 1,
+            StateSelect::Avoid | StateSelect::Default if !written.contains(&derivative) => 2,
+            StateSelect::Avoid => 3,
+            StateSelect::Default => 4,
+            StateSelect::Prefer => 5,
+            StateSelect::Always => 6,
+        };
+        (rank, state.fixed, !base.0)
+    };
+    // Each candidate is the derivative at the present level, and the highest one, which names its column.
+    let highest = FxHashSet::from_iter(constraints.iter().flat_map(|c| c.entries.iter().map(|entry| entry.0)));
+    let mut candidates = Vec::from_iter(highest.into_iter().map(|slot| (slot, slot)));
+    let mut dummies = FxHashSet::default();
+    for level in 1.. {
+        constraints.retain(|constraint| constraint.order >= level);
+        if constraints.is_empty() {
+            break;
+        }
+        candidates.sort_by_cached_key(|&(slot, highest)| {
+            let (rank, fixed, order) = wish(slot);
+            (rank, fixed, varying.contains(&highest), order)
+        });
+        let columns = FxHashMap::from_iter(candidates.iter().enumerate().map(|(column, c)| (c.1, column as u32)));
+        let rows = constraints.iter().map(|constraint| {
+            let mut row = Row::from_iter(constraint.entries.iter().filter_map(|e| Some((*columns.get(&e.0)?, e.1))));
+            row.sort_unstable_by_key(|entry| entry.0);
+            row
+        });
+        let chosen = independent_columns(rows.collect(), candidates.len(), 0.0);
+        let chosen = Vec::from_iter(chosen.into_iter().map(|column| candidates[column as usize]));
+        dummies.extend(chosen.iter().map(|candidate| candidate.0));
+        let lower = |&(slot, highest): &(Slot, Slot)| Some((base_of(slot).filter(|&b| base_of(b).is_some())?, highest));
+        candidates = chosen.iter().filter_map(lower).collect();
+    }
+    dummies
+}
+
+/// A number between 0.3 and 0.9 that has nothing to do with any other.
+fn arbitrary(seed: impl std::hash::Hash) -> f64 {
+    let bits = FxBuildHasher.hash_one(FxBuildHasher.hash_one(seed) >> 7);
+    0.3 + 0.6 * (bits % 1_000_003) as f64 / 1_000_003.0
+}
+
+/// The value of `root` where variables and calls have arbitrary values, and both sides of a choice contribute.
+fn generic(graph: &mut Graph, root: NodeId, known: &mut NodeMap<f64>) -> f64 {
+    graph.fold(root, known, |graph, id, operands| {
+        let value = match (graph.node(id), operands) {
+            (Node::Constant(bits), _) => return f64::from_bits(bits),
+            (Node::Unary(operator, _), &[a]) => operator.apply(a),
+            (Node::Binary(operator @ (Binary::Add | Binary::Subtract), ..), &[a, b]) => {
+                Some(operator.apply(a, b)).filter(|sum| sum.abs() > 1e-12 * a.abs()).unwrap_or(0.0)
+            }
+            (Node::Binary(operator, ..), &[a, b]) if !operator.is_inequality() => operator.apply(a, b),
+            (Node::Select(condition, ..), &[_, a, b]) => b + arbitrary(condition) * (a - b),
+            _ => f64::NAN,
+        };
+        if value.is_finite() { value } else { arbitrary(id) }
+    })
+}
