@@ -45,7 +45,10 @@ class Bridge:
             if (place := os.path.abspath(folder)) not in sys.path:
                 sys.path.insert(0, place)
             keywords = {key.replace("-", "_"): value for key, value in tomllib.loads(keys).items()}
-            return self.adapt(_construct(getattr(importlib.import_module(module), member), keywords))
+            found = importlib.import_module(module)
+            if not hasattr(found, member):
+                raise ImportError(f"the module `{module}` has no `{member}`{hint(member, dir(found))}")
+            return self.adapt(_construct(getattr(found, member), keywords))
 
         return self._guarded(make)
 

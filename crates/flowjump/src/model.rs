@@ -94,7 +94,7 @@ impl Model {
     pub(crate) fn new(library: Library, name: String, loader: Loader, host: Host) -> Result<Self> {
         let translator = Translator { library, name, host };
         let overrides: Overrides =
-            assign::assignments(set)?.into_iter().map(|(name, value)| (name, value.to_string())).collect();
+            assign::assignments(&loader.set)?.into_iter().map(|(name, value)| (name, value.to_string())).collect();
         let loaded = translator.translate(&overrides)?;
         Ok(Self(Arc::new(Shared { loader, translator, overrides, loaded, others: Cache::default() })))
     }
