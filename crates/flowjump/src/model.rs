@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use flowjump_backend::Options;
+use flowjump_backend::scalarize::Tunable;
 use flowjump_backend::system::Name;
-use flowjump_backend::{Options, Output, Tunable};
 use flowjump_driver::{Builder, FinishReason};
 use flowjump_externals::Host;
 use flowjump_frontend::Library;
@@ -19,7 +20,7 @@ use crate::cache::Cache;
 use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::names::Names;
 use crate::run::{Run, alone};
-use crate::select::Selection;
+use crate::select::{self, Selection};
 use crate::settings::Grid;
 use crate::{Column, Loader, Results, Settings, Value, Variable};
 
@@ -29,6 +30,9 @@ use crate::{Column, Loader, Results, Settings, Value, Variable};
 /// unless it changes the model's structure, as an array's size does.
 #[derive(Clone)]
 pub struct Model(Arc<Shared>);
+
+/// For the tunable parameters and start values of a compiled model.
+pub(crate) type Values = Vec<(Name, f64)>;
 
 struct Shared {
     loader: Loader,
@@ -132,7 +136,7 @@ impl Model {
 
     /// What loaded the model, and the library's files as they are now.
     pub(crate) fn origin(&self) -> (&Loader, std::collections::BTreeMap<PathBuf, Option<String>>) {
-        (&self.0.loader, self.0.translator.library.lock().unwrap_or_else(PoisonError::into_inner).snapshot())
+        (&self.0.loader, self.0.translator.library.snapshot())
     }
 
     pub(crate) fn loaded(&self) -> &Translation {
@@ -149,7 +153,8 @@ impl Model {
         let assignments = assign::assignments(settings.set.iter().chain(also))?;
         let (translation, values) = self.translation(&assignments, true)?;
         let grid = Grid::new(settings, &translation.flat.experiment)?;
-        let program = translation.program(Recipe { tunable: values.iter().map(|&(name, _)| name).collect(), plan: plan.clone() });
+        let program =
+            translation.program(Recipe { tunable: values.iter().map(|&(name, _)| name).collect(), plan: plan.clone() });
         let (translation, program, values) = match program {
             // The back end too needs some values, such as a clock's period.
             Err(error) if !values.is_empty() && error.kind() != ErrorKind::Usage => {
@@ -163,7 +168,7 @@ impl Model {
     }
 
     /// The translation that takes the structural values, and the other values as numbers for it.
-    fn translation(&self, assignments: &Assignments<'_>, may_tune: bool) -> Result<(Arc<Translation>, Vec<(Name, f64)>)> {
+    fn translation(&self, assignments: &Assignments<'_>, may_tune: bool) -> Result<(Arc<Translation>, Values)> {
         let (mut translation, mut overrides) = (self.0.loaded.clone(), self.0.overrides.clone());
         let mut pending: Vec<(&String, &Value)> = assignments.iter().map(|(name, &value)| (name, value)).collect();
         // A new structure can make more parameters structural, so each round moves at least one of them.
@@ -201,10 +206,6 @@ impl Translator {
 }
 
 impl Translation {
-    pub fn host(&self) -> Host {
-        self.host.clone()
-    }
-
     fn program(&self, recipe: Recipe) -> Result<Arc<Program>> {
         self.programs.get(&recipe, || self.compile(&recipe).map(Arc::new))
     }
@@ -212,28 +213,23 @@ impl Translation {
     fn compile(&self, Recipe { tunable: names, plan }: &Recipe) -> Result<Program> {
         let began = Instant::now();
         let columns = plan.selection.columns(&self.flat)?;
-        let outputs = columns.iter().map(|Column { pick, .. }| Output {
-            variable: pick.variable,
-            element: pick.element,
-            derivative: pick.derivative,
-        });
         let mut tunable = Tunable::default();
         for name in names {
             match *name {
-                Name::Start(variable, _) => tunable.starts.extend([variable]),
-                Name::Element(variable, _) => tunable.parameters.extend([variable]),
+                Name::Start(variable, _) => tunable.starts.push(variable),
+                Name::Element(variable, _) => tunable.parameters.push(variable),
                 _ => {}
             }
         }
-        let options = Options {
-            tunable,
-            outputs: outputs.collect(),
-            probes: plan.is_joined,
-            in_one_part: plan.is_joined || plan.is_logged,
-        };
-        let mut program = flowjump_backend::compile(self.flat.clone(), &options, self.host())
+        tunable.starts.dedup();
+        tunable.parameters.dedup();
+        let outputs = columns.iter().map(|column| column.output).collect();
+        let is_observed = plan.is_joined || plan.is_logged;
+        let probes = if is_observed { select::everything(&self.flat) } else { Vec::new() };
+        let options = Options { tunable, outputs, probes, in_one_part: is_observed };
+        let mut program = flowjump_backend::compile(self.flat.clone(), &options, self.host.clone())
             .map_err(|diagnostic| Error::located(ErrorKind::Model, *diagnostic, &self.sources))?;
-        let warnings = Warning::all(std::mem::take(&mut program.warnings), &self.sources);
+        let warnings = Warning::all(std::mem::take(&mut program.layout.warnings), &self.sources);
         let compiled = Compiled::new(program, self.sources.clone());
         Ok(Program { compiled, columns: columns.into(), warnings, took: began.elapsed() })
     }

@@ -119,7 +119,8 @@ mod tests {
 
     #[test]
     fn patterns_match_whole_names() {
-        for (pattern, name) in [("*", ""), ("a*", "a"), ("*.v", "r[1].p.v"), ("r[*].*.v", "r[12].p.v"), ("a**a", "aa")] {
+        for (pattern, name) in [("*", ""), ("a*", "a"), ("*.v", "r[1].p.v"), ("r[*].*.v", "r[12].p.v"), ("a**a", "aa")]
+        {
             assert!(fits(pattern, name), "{pattern} {name}");
         }
         for (pattern, name) in [("a", "ab"), ("a*a", "a"), ("*.v", "r.v2"), ("*b*a*", "ab")] {

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use flowjump_backend::Output;
 use flowjump_driver::FinishReason;
 use flowjump_driver::log::Record;
 use flowjump_model::{Variability, VariableId};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::select::Pick;
+
 use crate::{Column, Loader, Model, Results, Value};
 
 /// What a loader sees in place of the disk.
@@ -106,7 +107,7 @@ impl Results {
             description: description.into(),
             variability: if is_constant { Variability::Parameter } else { Variability::Continuous },
             // Only compiling reads it.
-            pick: Pick { variable: VariableId(0), element: 0, derivative: false },
+            output: Output { variable: VariableId(0), element: 0, derivative: false },
         });
         Ok(Self { model, columns: columns.collect(), time: read(0), values, events, warnings: Vec::new(), reason })
     }

@@ -4,13 +4,12 @@ use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use flowjump_backend::system::Name;
 use flowjump_driver::builtin::Schedule;
 use flowjump_driver::{Builder, FinishReason, SystemEvent};
 use flowjump_runtime::{Method, Recorder, Simulation, Statistics};
 
 use crate::error::{Error, ErrorKind, Result, Warning};
-use crate::model::{Program, Translation};
+use crate::model::{Program, Translation, Values};
 use crate::settings::Grid;
 use crate::{Column, Results, Settings, Solver};
 
@@ -24,7 +23,7 @@ pub(crate) struct Run<'a> {
     pub grid: Grid,
     pub translation: Arc<Translation>,
     pub program: Arc<Program>,
-    pub values: Vec<(Name, f64)>,
+    pub values: Values,
     pub interrupt: Option<Arc<AtomicBool>>,
 }
 
@@ -57,7 +56,8 @@ impl Run<'_> {
     pub fn collect(&self, join: impl FnOnce(Builder<'_>) -> Ending) -> Result<Results> {
         let numbers = self.grid.intervals() * (self.columns().len() + 1) as f64;
         if numbers > MAX_NUMBERS_IN_MEMORY {
-            let message = format!("the result would hold {numbers:.1e} numbers; the limit is {MAX_NUMBERS_IN_MEMORY:e}");
+            let message =
+                format!("the result would hold {numbers:.1e} numbers; the limit is {MAX_NUMBERS_IN_MEMORY:e}");
             return Err(Error::usage(message).hint("record fewer variables, or lengthen the interval"));
         }
         let name = &self.translation.flat.name;
@@ -81,8 +81,8 @@ impl Run<'_> {
             Solver::Rosenbrock => Method::Rosenbrock,
             Solver::Bdf => Method::Bdf,
         };
-        let (values, host) = (self.values.clone(), self.translation.host());
-        let settings = flowjump_runtime::Settings { start, stop, interval, tolerance, method, values, host };
+        let values = self.values.clone();
+        let settings = flowjump_runtime::Settings { start, stop, interval, tolerance, method, values };
         let mut model = Simulation::new(&self.program.compiled, settings, recorder);
 
         let mut warnings = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use flowjump_backend::Output;
 use flowjump_model::{FlatModel, Variability, Variable, VariableId};
 use rustc_hash::FxHashSet;
 
@@ -15,30 +16,23 @@ pub struct Column {
     pub(crate) unit: Option<Arc<str>>,
     pub(crate) description: Arc<str>,
     pub(crate) variability: Variability,
-    pub(crate) pick: Pick,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Pick {
-    pub variable: VariableId,
-    pub element: u32,
-    pub derivative: bool,
+    pub(crate) output: Output,
 }
 
 impl Column {
-    fn new(model: &FlatModel, pick: Pick) -> Self {
-        let variable = &model.variables[pick.variable.index()];
-        let (mut name, mut unit) = (element_name(variable, pick.element), variable.attributes.unit.clone());
+    fn new(model: &FlatModel, output: Output) -> Self {
+        let variable = &model.variables[output.variable.index()];
+        let (mut name, mut unit) = (element_name(variable, output.element), variable.attributes.unit.clone());
         unit.take_if(|unit| unit.is_empty());
         let mut description = variable.description.clone();
-        if pick.derivative {
+        if output.derivative {
             name = format!("der({name})");
             unit = unit.map(|unit| if unit.contains('/') { format!("({unit})/s") } else { format!("{unit}/s") }.into());
             if !description.is_empty() {
                 description = format!("Derivative of: {description}").into();
             }
         }
-        Self { name, unit, description, variability: variable.variability, pick }
+        Self { name, unit, description, variability: variable.variability, output }
     }
 
     /// Such as `pipe.T[2]` or `der(x)`.
@@ -79,21 +73,26 @@ impl Selection {
     pub fn columns(&self, model: &FlatModel) -> Result<Vec<Column>> {
         let public = |least: Variability| {
             let shown = numeric(model).filter(|(_, variable)| !variable.protected && variable.variability >= least);
-            shown.flat_map(|(id, variable)| picks(id, elements(variable), false)).collect()
+            shown.flat_map(|(id, variable)| outputs(id, elements(variable), false)).collect()
         };
-        let picks: Vec<Pick> = match self {
+        let chosen: Vec<Output> = match self {
             Self::Changing => public(Variability::Discrete),
             Self::Public => public(Variability::Parameter),
             Self::Named(requests) => {
                 let (names, mut seen, mut all) = (Names::new(model), FxHashSet::default(), Vec::new());
                 for request in requests {
-                    all.extend(requested(&names, &compact(request))?.into_iter().filter(|&pick| seen.insert(pick)));
+                    all.extend(requested(&names, &compact(request))?.into_iter().filter(|&output| seen.insert(output)));
                 }
                 all
             }
         };
-        Ok(picks.into_iter().map(|pick| Column::new(model, pick)).collect())
+        Ok(chosen.into_iter().map(|output| Column::new(model, output)).collect())
     }
+}
+
+/// Each element that has a numeric value.
+pub(crate) fn everything(model: &FlatModel) -> Vec<Output> {
+    numeric(model).flat_map(|(id, variable)| outputs(id, elements(variable), false)).collect()
 }
 
 fn numeric(model: &FlatModel) -> impl Iterator<Item = (VariableId, &Variable)> {
@@ -101,11 +100,15 @@ fn numeric(model: &FlatModel) -> impl Iterator<Item = (VariableId, &Variable)> {
     all.filter(|(_, variable)| is_numeric(variable)).map(|(index, variable)| (VariableId::new(index), variable))
 }
 
-fn picks(variable: VariableId, elements: impl Iterator<Item = u32>, derivative: bool) -> impl Iterator<Item = Pick> {
-    elements.map(move |element| Pick { variable, element, derivative })
+fn outputs(
+    variable: VariableId,
+    elements: impl Iterator<Item = u32>,
+    derivative: bool,
+) -> impl Iterator<Item = Output> {
+    elements.map(move |element| Output { variable, element, derivative })
 }
 
-fn requested(names: &Names<'_>, request: &str) -> Result<Vec<Pick>> {
+fn requested(names: &Names<'_>, request: &str) -> Result<Vec<Output>> {
     let inside = request.strip_prefix("der(").and_then(|rest| rest.strip_suffix(')'));
     let (name, derivative) = (inside.unwrap_or(request), inside.is_some());
     if let Some(found) = names.find(name) {
@@ -115,7 +118,7 @@ fn requested(names: &Names<'_>, request: &str) -> Result<Vec<Pick>> {
         if derivative && found.variable.variability != Variability::Continuous {
             return Err(Error::usage(format!("`{name}` has no derivative, because it is not continuous")));
         }
-        return Ok(picks(found.id, found.elements, derivative).collect());
+        return Ok(outputs(found.id, found.elements, derivative).collect());
     }
     // Every result has the time already.
     if request == "time" {
@@ -130,7 +133,7 @@ fn requested(names: &Names<'_>, request: &str) -> Result<Vec<Pick>> {
     let fitting = candidates.flat_map(|(id, variable)| {
         let whole = fits(name, &variable.name);
         let fitting = elements(variable).filter(move |&element| whole || fits(name, &element_name(variable, element)));
-        picks(id, fitting, derivative)
+        outputs(id, fitting, derivative)
     });
     Some(fitting.collect::<Vec<_>>()).filter(|fitting| !fitting.is_empty()).ok_or_else(|| {
         Error::usage(format!("no variable of `{}` fits the pattern `{request}`", names.model.name))

@@ -149,7 +149,9 @@ pub struct Install {
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let parts = text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()));
-    parts.filter(|(name, value)| !name.is_empty() && !value.is_empty()).ok_or("write a name, = and a value, as in area=2")
+    parts
+        .filter(|(name, value)| !name.is_empty() && !value.is_empty())
+        .ok_or("write a name, = and a value, as in area=2")
 }
 
 impl ModelOptions {
@@ -168,7 +170,8 @@ impl ModelOptions {
         loader = self.libraries.into_iter().fold(loader, Loader::library);
         loader = self.model.into_iter().fold(loader, Loader::model);
         let set = self.set.into_iter().map(|(name, value)| (name, Value::parse(&value)));
-        let (elements, whole): (Vec<_>, Vec<_>) = set.partition(|(name, _)| name.trim_end_matches(".start").ends_with(']'));
+        let (elements, whole): (Vec<_>, Vec<_>) =
+            set.partition(|(name, _)| name.trim_end_matches(".start").ends_with(']'));
         (whole.into_iter().fold(loader, |loader, (name, value)| loader.set(name, value)), elements)
     }
 }

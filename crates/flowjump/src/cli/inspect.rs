@@ -38,7 +38,8 @@ pub fn list(mut options: ModelOptions) -> Result<()> {
     let library = loader.open()?;
     if name.is_none() && !has_sources {
         let version = |name: &str| library.version(name).unwrap_or_else(|error| Some(format!("({})", error.message)));
-        let rows: Vec<_> = library.roots().into_iter().map(|name| [name.clone(), version(&name).unwrap_or_default()]).collect();
+        let rows: Vec<_> =
+            library.roots().into_iter().map(|name| [name.clone(), version(&name).unwrap_or_default()]).collect();
         return terminal::output(|out| table(out, "", &rows));
     }
     let mut classes = library.classes(name.as_deref()).map_err(|diagnostic| wrong(*diagnostic, &library))?;

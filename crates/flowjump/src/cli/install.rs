@@ -12,8 +12,8 @@ use flowjump_frontend::Library;
 
 use super::arguments::Install;
 use super::{interrupt, terminal};
-use crate::load::{install_folder, wrong};
 use crate::error::{Error, ErrorKind, Result};
+use crate::load::{install_folder, wrong};
 
 const STANDARD_LIBRARY: &str = "https://github.com/modelica/ModelicaStandardLibrary.git";
 const STANDARD_TAG: &str = "v4.1.0";
@@ -37,8 +37,9 @@ pub fn command(Install { url, tag, into }: Install) -> Result<()> {
 
     let packages = packages(&checkout).map_err(unwritable)?;
     if packages.is_empty() {
-        return Err(Error::new(ErrorKind::Model, format!("{url} holds no Modelica library"))
-            .note("a library is a package.mo or a .mo file at the top of the repository, or a folder with a package.mo"));
+        return Err(Error::new(ErrorKind::Model, format!("{url} holds no Modelica library")).note(
+            "a library is a package.mo or a .mo file at the top of the repository, or a folder with a package.mo",
+        ));
     }
     let names = packages.iter().map(|package| installed_name(package)).collect::<Result<Vec<_>>>()?;
     for (package, name) in packages.iter().zip(names) {

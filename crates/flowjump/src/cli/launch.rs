@@ -8,9 +8,9 @@ use flowjump_driver::launch::{Extensions, Launch, ModelSection, Registry, RunSec
 use flowjump_driver::{Builder, FinishReason, Simulation, SystemEvent};
 
 use super::arguments::{ModelOptions, OutputOptions, RunOptions};
+use super::interrupt;
 use super::simulate::{check_paths, execute};
 use super::terminal::{self, Progress, rounded};
-use super::interrupt;
 use crate::error::{Error, Result, Warning};
 use crate::run::Ending;
 use crate::write::LateFile;

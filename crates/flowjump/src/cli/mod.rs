@@ -25,8 +25,10 @@ use crate::{Model, ParameterSet};
 const WRONG_USAGE: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
-/// Runs the command in `arguments`, which begin with the program's name, and gives its exit status. The process should
-/// then end, because what the command built is not freed.
+/// Runs the command in `arguments`, which begin with the program's name, and gives its exit status. Launch files
+/// can name the extensions in `registry`.
+///
+/// The process should end afterwards: this takes over Ctrl-C, and does not free what the command built.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, registry: &Registry<'_>) -> u8 {
     let command = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments.command,

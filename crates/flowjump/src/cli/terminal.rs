@@ -84,7 +84,11 @@ impl Drop for Progress {
 /// A number for people, with six digits at most.
 pub fn rounded(number: f64) -> String {
     let number: f64 = format!("{number:.5e}").parse().unwrap_or(number);
-    if number == 0.0 || (1e-4..1e7).contains(&number.abs()) { (number + 0.0).to_string() } else { format!("{number:e}") }
+    if number == 0.0 || (1e-4..1e7).contains(&number.abs()) {
+        (number + 0.0).to_string()
+    } else {
+        format!("{number:e}")
+    }
 }
 
 /// A user's text on one line, with nothing that a terminal would obey.

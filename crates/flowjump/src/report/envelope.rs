@@ -20,7 +20,13 @@ pub(crate) struct Envelope {
 
 impl Envelope {
     pub fn new(columns: usize, max_rows: usize) -> Self {
-        Self { numbers: Vec::new(), width: columns + 1, max_rows: max_rows.next_multiple_of(4), bucket_rows: 2, seen: 0 }
+        Self {
+            numbers: Vec::new(),
+            width: columns + 1,
+            max_rows: max_rows.next_multiple_of(4),
+            bucket_rows: 2,
+            seen: 0,
+        }
     }
 
     pub fn for_report(columns: usize) -> Self {

@@ -54,6 +54,11 @@ impl Folder {
         command
     }
 
+    /// The arguments are separated by spaces.
+    pub fn run(&self, arguments: &str) -> Ended {
+        self.finish(self.command().args(arguments.split_whitespace()))
+    }
+
     pub fn finish(&self, command: &mut Command) -> Ended {
         self.wait(command.spawn().unwrap())
     }
@@ -75,6 +80,19 @@ impl Folder {
     pub fn trace(&self, name: &str) -> Trace {
         Trace::parse(&self.read(name))
     }
+}
+
+impl Ended {
+    /// The status is this one, and the messages hold each of the texts.
+    #[track_caller]
+    pub fn expect(self, status: i32, texts: &[&str]) -> Self {
+        assert!(self.status == Some(status) && texts.iter().all(|text| self.stderr.contains(text)), "{self:#?}");
+        self
+    }
+}
+
+pub fn example(name: &str) -> String {
+    fs::read_to_string(tests_folder().join("../../../examples").join(name)).unwrap()
 }
 
 pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {

@@ -70,7 +70,9 @@ pub fn command(Sweep { model, vary, table, output, results, jobs, run }: Sweep) 
 
     let write = |out: &mut dyn Write| write_summary(out, &sets, &summaries);
     match output.filter(|path| path != Path::new("-")) {
-        Some(path) => File::create(&path).and_then(|mut file| write(&mut file)).map_err(|cause| Error::unwritable(&path, &cause))?,
+        Some(path) => File::create(&path)
+            .and_then(|mut file| write(&mut file))
+            .map_err(|cause| Error::unwritable(&path, &cause))?,
         None => terminal::output(write)?,
     }
     conclude(&sets, &summaries)
@@ -91,7 +93,8 @@ impl Recorder for LastRow<'_> {
 }
 
 fn summarize(run: &Run<'_>, file: Option<&Path>) -> Summary {
-    let mut last = LastRow { row: Vec::new(), file: file.map(|path| ResultFile::new(path, run.columns(), run.grid.stop)) };
+    let mut last =
+        LastRow { row: Vec::new(), file: file.map(|path| ResultFile::new(path, run.columns(), run.grid.stop)) };
     let outcome = run.execute(Streams { recorder: &mut last, log: None, progress: None }, alone);
     let failure = last.file.map_or(Ok(()), ResultFile::finish).and(outcome.ending).err();
     let last = (!last.row.is_empty()).then(|| (run.program.columns.clone(), last.row));
@@ -120,7 +123,9 @@ fn write_summary(out: &mut dyn Write, sets: &[ParameterSet], summaries: &[Summar
         if let Some((columns, row)) = &summary.last {
             cells[status_place + 1] = cell(&row[0].into());
             for (column, &value) in columns.iter().zip(&row[1..]) {
-                variables.get_index_of(column.name()).inspect(|place| cells[status_place + 2 + place] = cell(&value.into()));
+                variables
+                    .get_index_of(column.name())
+                    .inspect(|place| cells[status_place + 2 + place] = cell(&value.into()));
             }
         }
         table.write_record(cells)?;

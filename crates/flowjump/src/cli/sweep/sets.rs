@@ -17,7 +17,9 @@ pub fn read(vary: &[(String, String)], table: Option<&Path>, names: &Names<'_>) 
     let axes = axes.collect::<Result<Vec<_>>>()?;
     let rows = table.map_or(Ok(vec![Vec::new()]), |path| rows(path, names))?;
     for (position, (name, _)) in axes.iter().enumerate() {
-        if axes[..position].iter().any(|(other, _)| other == name) || rows.iter().flatten().any(|(other, _)| other == name) {
+        if axes[..position].iter().any(|(other, _)| other == name)
+            || rows.iter().flatten().any(|(other, _)| other == name)
+        {
             return Err(Error::usage(format!("`{name}` is varied twice; give all its values in one place")));
         }
     }
@@ -104,6 +106,7 @@ fn value(row: Row<'_>, place: usize, ty: Option<Type>) -> Result<Value> {
     let text = row.text(place);
     Ok(match (ty, row.boolean(place)) {
         (Some(Type::Boolean), Some(boolean)) => boolean.into(),
+        (Some(Type::Boolean), None) if text == "0" || text == "1" => (text == "1").into(),
         (Some(Type::Real | Type::Integer | Type::Boolean), _) => row.number(place)?.into(),
         (Some(Type::String), _) => Value::Expression(format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))),
         _ => Value::parse(text),

@@ -1,0 +1,128 @@
+//! Finding, listing and installing libraries, and looking at models without running them.
+
+use std::process::Command;
+
+use crate::support::{Ended, Folder, Trace, example};
+
+const USER: &str = "model User Real x = Gears.ratio; annotation(uses(Gears(version = \"1.2.0\"))); end User;";
+
+fn gears(version: &str, ratio: u32) -> String {
+    format!("package Gears constant Real ratio = {ratio}; annotation(version = \"{version}\"); end Gears;")
+}
+
+fn first_value(ended: Ended) -> f64 {
+    Trace::parse(&ended.expect(0, &[]).stdout).rows[0][1]
+}
+
+/// Commits and tags what is in a folder, and gives its URL.
+fn publish(folder: &Folder, repository: &str, tag: &str) -> String {
+    for arguments in ["init -q", "add -A", "commit -qm Release", &format!("tag {tag}")] {
+        let mut git = Command::new("git");
+        git.current_dir(folder.path(repository)).env("HOME", folder.path(""));
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]).args(arguments.split(' '));
+        assert!(git.status().unwrap().success());
+    }
+    format!("file://{}", folder.path(repository).display())
+}
+
+#[test]
+fn folders_are_searched_in_order_for_the_version_that_is_used() {
+    let folder = Folder::with(&[("User.mo", USER)]);
+    folder.run("simulate User.mo").expect(1, &["flowjump install"]);
+    folder.write(".openmodelica/libraries/Gears 1.2.0+maint.om/package.mo", gears("1.2.0", 1));
+    folder.write(".openmodelica/libraries/Gears 2.0.0/package.mo", gears("2.0.0", 9));
+    assert_eq!(first_value(folder.run("simulate User.mo -o -")), 1.0);
+    folder.write("path/Gears 1.2.0.mo", gears("1.2.0", 2));
+    folder.write("named/Gears/package.mo", gears("1.2.0", 3));
+    let run = |more: &[&str]| {
+        first_value(folder.finish(folder.command().env("MODELICAPATH", "path").args(["simulate", "User.mo", "-o-"]).args(more)))
+    };
+    assert_eq!([run(&[]), run(&["-L", "named"]), run(&["-L", "named/Gears"])], [2.0, 3.0, 3.0]);
+    folder.run("simulate User.mo -L nowhere").expect(1, &["no folder nowhere"]);
+}
+
+#[test]
+fn an_older_major_version_needs_converting() {
+    let folder = Folder::with(&[("User.mo", USER), ("libraries/Gears.mo", &gears("2.0.0", 9))]);
+    folder.run("check User.mo -L libraries").expect(0, &["needs converting"]);
+    folder.write("libraries/Gears.mo", gears("2.0.0", 9).replace("ratio", "renamed"));
+    folder.run("check User.mo -L libraries").expect(1, &["needs converting"]);
+}
+
+#[test]
+fn a_file_within_a_package_finds_it() {
+    let inner = "within Gears; model Inner Real x = ratio; end Inner;";
+    let folder = Folder::with(&[("lib/Gears/package.mo", &gears("1", 4)), ("lib/Gears/Inner.mo", inner)]);
+    for source in ["lib/Gears/Inner.mo", "lib/Gears", "Gears.Inner -L lib"] {
+        assert_eq!(first_value(folder.run(&format!("simulate {source} -o -"))), 4.0);
+    }
+}
+
+#[test]
+fn install_takes_a_tag_and_replaces_nothing() {
+    let folder = Folder::with(&[("User.mo", USER), ("origin/Gears/package.mo", &gears("1.2.0", 5))]);
+    let url = publish(&folder, "origin", "v1");
+    folder.write("origin/Gears/package.mo", gears("1.2.0", 6));
+    publish(&folder, "origin", "v2");
+    folder.run(&format!("install {url} --tag v1")).expect(0, &["installed", "Gears 1.2.0"]);
+    folder.run(&format!("install {url}")).expect(0, &["there already"]);
+    folder.run(&format!("install {url} --tag v3")).expect(1, &["git could not get"]);
+    assert_eq!(first_value(folder.run("simulate User.mo -o -")), 5.0);
+    assert_eq!(folder.path(".flowjump/libraries").read_dir().unwrap().count(), 1);
+    assert!(folder.run("list").expect(0, &[]).stdout.lines().any(|line| line.split_whitespace().eq(["Gears", "1.2.0"])));
+
+    folder.write("origin/Gears/package.mo", gears("../up", 6));
+    publish(&folder, "origin", "v4");
+    folder.run(&format!("install {url}")).expect(1, &["make no file name"]);
+}
+
+#[test]
+fn install_gets_the_standard_library_by_default() {
+    let package = "package Modelica annotation(version = \"4.1.0\"); end Modelica;";
+    let folder = Folder::with(&[("origin/Modelica/package.mo", package), ("origin/Complex.mo", "record Complex end Complex;")]);
+    let url = publish(&folder, "origin", "v4.1.0");
+    // git is sent to the local repository, and may use nothing but files.
+    let real = "https://github.com/modelica/ModelicaStandardLibrary.git";
+    folder.write(".gitconfig", format!("[url \"{url}\"]\ninsteadOf = {real}\n"));
+    folder.finish(folder.command().arg("install").env("GIT_ALLOW_PROTOCOL", "file")).expect(0, &[]);
+    assert_eq!(folder.read(".flowjump/libraries/Modelica 4.1.0/package.mo"), package);
+    assert!(folder.path(".flowjump/libraries/Complex.mo").exists());
+}
+
+#[test]
+fn list_shows_models_or_variables() {
+    let folder = Folder::with(&[("Ball.mo", &example("BouncingBall.mo")), ("Circuits.mo", &example("Circuits.mo"))]);
+    expect_test::expect![[r#"
+        BouncingBall  experiment  A ball that loses speed at each bounce
+          g        parameter  = 9.81   m/s2  Gravity
+          e        parameter  = 0.8          Share of the speed that a bounce keeps
+          h        variable   start 1  m     Height
+          v        variable   start 0  m/s   Velocity
+          bounces  variable   start 0        Bounces so far
+    "#]]
+    .assert_eq(&folder.run("list Ball.mo").expect(0, &[]).stdout);
+    let models = folder.run("list Circuits.mo").expect(0, &[]).stdout;
+    assert!(models.contains("Circuits.ResetVoltage ") && !models.contains("TwoPin"), "{models}");
+}
+
+#[test]
+fn a_flattened_model_simulates_alike() {
+    let folder = Folder::with(&[("Circuits.mo", &example("Circuits.mo"))]);
+    let model = "Circuits.mo --model Circuits.ResetVoltage --set resistor.R=500";
+    folder.write("Flat.mo", folder.run(&format!("flatten {model}")).expect(0, &[]).stdout);
+    let [whole, flat] = [(model, "capacitor.v"), ("Flat.mo", "'capacitor.v'")].map(|(source, name)| {
+        Trace::parse(&folder.run(&format!("simulate {source} -o -")).expect(0, &[]).stdout).at(name, 10.0)
+    });
+    assert!((whole - flat).abs() < 1e-6 && whole > 9.9, "{whole} {flat}");
+}
+
+#[test]
+fn check_finds_what_only_compiling_shows() {
+    let folder = Folder::with(&[("Loose.mo", "model Loose Real x; Real lonely; equation x = 1; end Loose;")]);
+    folder.run("check Loose.mo").expect(1, &["lonely"]);
+}
+
+#[test]
+fn completions_know_the_options() {
+    assert!(Folder::with(&[]).run("completions bash").expect(0, &[]).stdout.contains("--stop-time"));
+}

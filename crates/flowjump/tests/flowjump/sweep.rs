@@ -1,0 +1,72 @@
+//! `flowjump sweep`.
+
+use crate::support::Folder;
+
+const RAMP: &str = r#"model Ramp
+  parameter Real slope = 1;
+  parameter Integer n = 1;
+  parameter Boolean doubled = false;
+  Real x(start = 0, fixed = true);
+  Real y[n] = {i*(if doubled then 2 else 1) for i in 1:n};
+equation
+  der(x) = slope;
+  assert(slope < 100, "too steep");
+end Ramp;"#;
+
+/// The summary's lines, with numbers rounded.
+fn summary(text: &str) -> Vec<String> {
+    let rounded = |cell: &str| cell.parse().map_or(cell.into(), |number: f64| ((number * 1e6).round() / 1e6).to_string());
+    text.lines().map(|line| line.split(',').map(rounded).collect::<Vec<String>>().join(",")).collect()
+}
+
+#[test]
+fn a_grid_keeps_its_order_and_follows_the_structure() {
+    let folder = Folder::with(&[("Ramp.mo", RAMP)]);
+    let ended = folder.run("sweep Ramp.mo --vary n=1:2 --vary slope=0.5,3 --set x.start=1 --results runs").expect(0, &[]);
+    let expected = [
+        "run,n,slope,status,time,x,y[1],y[2]",
+        "1,1,0.5,ok,1,1.5,1,",
+        "2,1,3,ok,1,4,1,",
+        "3,2,0.5,ok,1,1.5,1,2",
+        "4,2,3,ok,1,4,1,2",
+    ];
+    assert_eq!(summary(&ended.stdout), expected);
+    folder.trace("runs/run-4.csv").check("x", 0.5, 2.5, 1e-9).unwrap();
+}
+
+#[test]
+fn a_failed_run_costs_no_other() {
+    let folder = Folder::with(&[("Ramp.mo", RAMP)]);
+    let ended = folder.run("sweep Ramp.mo --vary slope=200,2 --var x -o all.csv");
+    ended.expect(3, &["run 1 (slope=200)", "too steep", "1 of 2 runs failed"]);
+    let lines = summary(&folder.read("all.csv"));
+    assert!(lines[1].contains("failed: ") && lines[2] == "2,2,ok,1,2", "{lines:?}");
+}
+
+#[test]
+fn tables_come_from_spreadsheets() {
+    let clean = "slope,doubled,x.start\n0.5,true,1\n2,false,\n";
+    let saved = "\u{feff}Cases for Monday;;\r\n;;\r\nSlope; doubled ;X.Start\r\n0,5;TRUE;1\r\n\r\n2;0;\r\n";
+    let folder = Folder::with(&[("Ramp.mo", RAMP), ("clean.csv", clean), ("saved.csv", saved)]);
+    let expected = ["run,slope,doubled,x.start,status,time,x,y[1]", "1,0.5,true,1,ok,1,1.5,2", "2,2,false,,ok,1,2,1"];
+    for table in ["clean.csv", "saved.csv"] {
+        assert_eq!(summary(&folder.run(&format!("sweep Ramp.mo --table {table}")).expect(0, &[]).stdout), expected);
+    }
+}
+
+#[test]
+fn mistakes_are_found_before_the_runs() {
+    let tables = [("name.csv", "n,slop\n1,2\n"), ("cell.csv", "slope\n1\nsteep\n")];
+    let folder = Folder::with(&[("Ramp.mo", RAMP), tables[0], tables[1]]);
+    for (options, status, text) in [
+        ("--vary slop=1,2", 1, "`slope`"),
+        ("--vary slope=1 --vary slope=2", 2, "varied twice"),
+        ("--vary slope=1:1e5 --vary n=1:1e5", 2, "limit"),
+        ("--vary slope=1 --var z", 2, "no variable `z`"),
+        ("--table name.csv", 1, "did you mean `slope`?"),
+        ("--table cell.csv", 1, "cell.csv:3"),
+        ("--table cell.csv -o cell.csv", 2, "two purposes"),
+    ] {
+        assert_eq!(folder.run(&format!("sweep Ramp.mo {options}")).expect(status, &[text]).stdout, "");
+    }
+}
