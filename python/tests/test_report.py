@@ -1,0 +1,118 @@
+"""The report, in a headless browser."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+MARKUP = '</script><img src=x onerror="document.title=1"><!--'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        assert not os.environ.get("FLOWJUMP_REQUIRE_BROWSER"), "no Chromium or Chrome is on PATH"
+        pytest.skip("no Chromium or Chrome is on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def report(browser, tmp_path):
+    """Simulates a model's text and opens its report, which must cause no error and no request."""
+    page = browser.new_page(viewport={"width": 1280, "height": 720}, offline=True)
+    complaints = []
+    page.on("pageerror", lambda error: complaints.append(error))
+    page.on("request", lambda request: request.url.endswith("report.html") or complaints.append(request.url))
+
+    def open_report(text, *options, status=0):
+        (tmp_path / "Model.mo").write_text(text)
+        command = [sys.executable, "-m", "flowjump", "simulate", "Model.mo", "--report", "report.html", *options]
+        assert subprocess.run(command, cwd=tmp_path, check=False).returncode == status
+        page.goto((tmp_path / "report.html").as_uri())
+        return page
+
+    yield open_report
+    page.close()
+    assert not complaints
+
+
+@pytest.fixture
+def ball(report, root):
+    return report((root / "examples/BouncingBall.mo").read_text())
+
+
+def point(page, fraction):
+    """The place on the first plot at a fraction of the time in view."""
+    box = page.locator("canvas").first.bounding_box()
+    return box["x"] + 64 + fraction * (box["width"] - 76), box["y"] + box["height"] / 2
+
+
+def value_range(page):
+    _, _, low, _, high = page.locator("canvas").first.get_attribute("aria-label").split()
+    return float(low), float(high)
+
+
+def test_variables_are_searched_and_plotted_with_units(ball):
+    expect(ball.locator("figcaption")).to_have_text(["h [m]", "v [m/s]"])
+    ball.get_by_label("Search variables").fill("SO FAR")
+    expect(ball.locator("#variables label")).to_have_text(["bouncesBounces so far"])
+    ball.locator("#variables input").check()
+    expect(ball.locator("figcaption")).to_have_text(["h [m]", "v [m/s]", "bounces"])
+
+
+def test_dragging_zooms_and_double_clicking_comes_back(ball):
+    bounces = ball.locator("#events button", has_text="h < 0")
+    expect(bounces).to_have_count(6)
+    ball.mouse.move(*point(ball, 0.2))
+    ball.mouse.down()
+    ball.mouse.move(*point(ball, 0.5))
+    ball.mouse.up()
+    expect(bounces).to_have_count(1)
+    assert value_range(ball)[1] == pytest.approx(0.64 * 1.06, abs=0.01)
+    ball.mouse.dblclick(*point(ball, 0.05))
+    expect(bounces).to_have_count(6)
+
+
+def test_picking_a_mark_shows_causes_and_changes(ball):
+    ball.mouse.click(*point(ball, 0.4515 / 3))
+    for text in ("h < 0 at Model.mo:11", "bounces: 0 → 1", "v: -4.429"):
+        expect(ball.locator("#detail")).to_contain_text(text)
+
+
+def test_names_and_descriptions_stay_text(report):
+    quoted = MARKUP.replace('"', '\\"')
+    page = report(
+        f"""model Markup
+          Real '<b>x</b>'(unit = "<i>") = time "{quoted}";
+          Boolean '</script>' = '<b>x</b>' > 0.5;
+        equation
+          assert(time < 0.9, "{quoted}");
+        end Markup;""",
+        status=3,
+    )
+    expect(page.locator("#variables label").first).to_have_text(f"'<b>x</b>' [<i>]{MARKUP}")
+    expect(page.locator("#summary")).to_contain_text(MARKUP)
+    page.locator("#events button", has_text="> 0.5").click()
+    expect(page.locator("#detail")).to_contain_text("'</script>': false → true")
+    assert (page.title(), page.locator("img, b, i").count()) == ("Markup", 0)
+
+
+@pytest.mark.parametrize(("interval", "summary"), [("1e-6", "1,000,001 rows;"), ("2e-7", "thinned")])
+def test_one_row_in_a_million_shows_as_a_spike(report, interval, summary):
+    text = "model Spike Real x = sin(50*time) + noEvent(if abs(time - 0.7) < 1e-8 then 100 else 0); end Spike;"
+    page = report(text, "--interval", interval)
+    expect(page.locator("#summary")).to_contain_text(summary)
+    assert value_range(page)[1] > 99
+    highest_ink = page.evaluate("""() => {
+      const canvas = document.querySelector("canvas");
+      const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+      const first = data.findIndex((blue, at) => at % 4 === 2 && blue > 200 && data[at - 2] < 80) >> 2;
+      return [(first % canvas.width - 64) / (canvas.width - 76), first / canvas.width / canvas.height];
+    }""")
+    assert highest_ink[0] == pytest.approx(0.7, abs=0.01)
+    assert highest_ink[1] < 0.1
