@@ -46,7 +46,7 @@ def test_values_of_every_kind_can_be_set():
     assert result["y"][-1] == 13
     with pytest.raises(TypeError, match="`a` must be set to a number"):
         model.simulate(set={"a": None})
-    with pytest.raises(flowjump.Error, match="nan|NaN"):
+    with pytest.raises(flowjump.Error, match=r"nan|NaN"):
         model.simulate(set={"a": math.nan})
 
 

@@ -77,7 +77,7 @@ def test_a_model_pickles_with_its_sources(tmp_path):
         "libraries/Lib/package.mo": "package Lib end Lib;",
         "libraries/Lib/Ramp.mo": "within Lib; model Ramp parameter Real k = 1; Real y = k*time; end Ramp;",
         "Own/package.mo": "package Own end Own;",
-        "Own/M.mo": "within Own; model M parameter Integer n = 1; Lib.Ramp ramp[n](each k = k); parameter Real k; end M;",
+        "Own/M.mo": "within Own; model M parameter Integer n = 1, k; Lib.Ramp ramp[n](each k = k); end M;",
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -269,4 +269,6 @@ pub struct Readout {
     pub discrete: Procedure,
     pub continuous: Procedure,
     pub row: Range<Place>,
+    /// What the row holds, each with whether `discrete` alone computes it.
+    pub columns: Vec<(crate::Output, bool)>,
 }

@@ -58,6 +58,9 @@ impl Running {
             machine.statistics.instants += 1;
             machine.region(offset)[INSTANT.index()] += 1.0;
             machine.must_run(&event.instant, offset)?;
+            if machine.journal.is_some() {
+                machine.log_instant(layout, instants == 0 && !matches!(self.due, Due::Nothing), host)?;
+            }
             machine.apply(&event.effects, offset, &mut self.warned, &mut outcome)?;
             let region = machine.region(offset);
             let is_unsettled = is_ticking

@@ -47,12 +47,16 @@ impl Machine {
         Ok(())
     }
 
-    /// The instant is solved, no `reinit` has applied, and nothing is copied to `pre` yet.
+    /// The instant is solved, no `reinit` has applied, and nothing is copied to `pre` yet. `ends_flow` marks the
+    /// first instant of a time or state event, which no other event has caused.
     #[cold]
-    pub fn log_instant(&mut self, part: &Part, host: &mut Host<'_>) -> Result<()> {
+    pub fn log_instant(&mut self, part: &Part, ends_flow: bool, host: &mut Host<'_>) -> Result<()> {
         let stage = self.core.stage.clone();
         self.must_run(&stage.layout.probes.discrete, 0)?;
         let Some(journal) = &mut self.journal else { return Ok(()) };
+        if ends_flow {
+            journal.begin(None, None);
+        }
         let (row, region) = (&self.core.memory[stage.layout.probes.row.clone()], &self.core.memory[part.offset..]);
         let (mut changes, mut changed) = (Vec::new(), Vec::new());
         for (index, value) in journal.discrete.iter_mut().filter(|(index, value)| differ(row[*index], *value)) {
@@ -97,7 +101,8 @@ fn jumps<'a>(stage: &'a Stage, part: &'a Part, region: &'a [f64]) -> impl Iterat
 fn fired(stage: &Stage, part: &Part, region: &[f64]) -> Vec<Source> {
     let event = &part.event;
     let ticks = event.samplers.iter().filter(|sampler| region[sampler.result] != 0.0);
-    let watches = event.carried[event.watches.clone()].iter().filter(|one| differ(region[one.value], region[one.before]));
+    let watches =
+        event.carried[event.watches.clone()].iter().filter(|one| differ(region[one.value], region[one.before]));
     let relations = watches.map(|one| (SourceKind::Relation, stage.layout.variables[one.slot.index()].origin));
     let mut seen = FxHashSet::default();
     (ticks.map(|sampler| (SourceKind::Clock, sampler.origin)).chain(relations))

@@ -40,7 +40,8 @@ impl Level {
 
     /// Takes the next value. If that is a crossing to report, tells whether it rises.
     pub fn follow(&mut self, value: f64) -> Option<bool> {
-        let (has_crossed, rising, distance) = (self.excess(value) > 0.0, value > self.level, (value - self.level).abs());
+        let (has_crossed, rising, distance) =
+            (self.excess(value) > 0.0, value > self.level, (value - self.level).abs());
         if has_crossed {
             (self.side, self.is_in_band) = (if rising { Ordering::Greater } else { Ordering::Less }, true);
         } else if distance == 0.0 && !self.is_in_band {

@@ -9,6 +9,7 @@ use flowjump_syntax::Diagnostic;
 
 use crate::compiled::Stage;
 use crate::delay::History;
+use crate::journal::Journal;
 use crate::loops::Solver;
 use crate::settings::Statistics;
 
@@ -24,6 +25,8 @@ pub(crate) struct Machine {
     pub explanation: Option<Box<Diagnostic>>,
     pub warnings: Vec<Diagnostic>,
     pub statistics: Statistics,
+    /// Only while an event log is kept.
+    pub journal: Option<Box<Journal>>,
 }
 
 /// What a routine needs to run.
@@ -80,6 +83,7 @@ impl Machine {
             explanation: None,
             warnings: Vec::new(),
             statistics: Statistics::default(),
+            journal: None,
         }
     }
 

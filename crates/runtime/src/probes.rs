@@ -27,7 +27,8 @@ pub(crate) struct Probes {
 impl Probes {
     pub fn new(stage: &Stage) -> Self {
         let Layout { model, variables, start, probes, .. } = &stage.layout;
-        let slots: FxHashMap<Name, Slot> = start.inputs.iter().map(|&slot| (variables[slot.index()].name, slot)).collect();
+        let slots: FxHashMap<Name, Slot> =
+            start.inputs.iter().map(|&slot| (variables[slot.index()].name, slot)).collect();
         let probe = |(index, &(output, is_discrete)): (usize, &(flowjump_backend::Output, bool))| {
             let variable = &model.variables[output.variable.index()];
             let value_type = match variable.ty {

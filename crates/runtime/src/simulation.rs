@@ -16,11 +16,13 @@ use crate::machine::Machine;
 use crate::part::{Due, Running};
 use crate::readout::{Reader, tally};
 use crate::settings::{Recorder, Settings, Statistics};
+use crate::subscriptions::Subscriptions;
 use crate::ticks::{Ticks, slack};
 
 pub struct Simulation<'a> {
     pub(crate) stage: Arc<Stage>,
     pub(crate) run: Run<'a>,
+    pub(crate) subscriptions: Subscriptions,
     pub(crate) failure: Option<Box<Diagnostic>>,
 }
 
@@ -35,7 +37,7 @@ pub(crate) struct Run<'a> {
     grid: Ticks,
     recorder: &'a mut dyn Recorder,
     outputs: Reader,
-    pub probes: Reader,
+    probes: Reader,
     last_row_time: f64,
     /// The inputs that were set since the model last settled.
     pub inputs: Vec<(Slot, f64)>,
@@ -61,7 +63,7 @@ impl<'a> Simulation<'a> {
             inputs: Vec::new(),
             settings,
         };
-        Self { stage: compiled.stage.clone(), run, failure: None }
+        Self { stage: compiled.stage.clone(), run, subscriptions: Subscriptions::default(), failure: None }
     }
 
     pub fn statistics(&self) -> Statistics {
@@ -101,6 +103,9 @@ impl Run<'_> {
             self.parts.push(running);
         }
         self.record(layout, time)?;
+        if host.is_logging() {
+            self.machine.open_journal()?;
+        }
         let initial = self.machine.core.memory[layout.outputs.row.clone()].to_vec();
         for index in 0..layout.parts.len() {
             terminated = terminated.or(self.settle_part(layout, index, time, host)?);
@@ -167,12 +172,7 @@ impl Run<'_> {
                     let _ = host.reach(horizon);
                     return Ok(Status::Running);
                 }
-                let part = &mut self.parts[index];
-                part.extend(&mut self.machine, &layout.parts[index], stop);
-                // An event that rounding puts just past the end still belongs to the run.
-                if part.horizon >= stop && matches!(part.due, Due::Nothing) && part.deadline <= stop + slack(stop) {
-                    part.due = Due::TimeEvent;
-                }
+                self.extend(layout, index);
                 self.requeue_first(index);
             } else {
                 self.record(layout, horizon)?;
@@ -187,6 +187,26 @@ impl Run<'_> {
                 return Ok(Status::Running);
             }
         }
+    }
+
+    #[inline]
+    pub fn extend(&mut self, layout: &Layout, index: usize) {
+        let stop = self.settings.stop;
+        let part = &mut self.parts[index];
+        part.extend(&mut self.machine, &layout.parts[index], stop);
+        // An event that rounding puts just past the end still belongs to the run.
+        if part.horizon >= stop && matches!(part.due, Due::Nothing) && part.deadline <= stop + slack(stop) {
+            part.due = Due::TimeEvent;
+        }
+    }
+
+    pub fn next_output_point(&self) -> f64 {
+        self.grid.next
+    }
+
+    /// The values that extensions can read.
+    pub fn probe(&mut self, layout: &Layout, time: f64) -> Result<&[f64]> {
+        self.probes.read(&mut self.machine, (layout, &layout.probes), &mut self.parts, time)
     }
 
     /// Handles what is due in every part whose horizon is `time`.

@@ -95,7 +95,8 @@ impl Subscriptions {
     /// The first time up to `end` at which a variable is across its level, or else `end`.
     fn first_crossing(&mut self, run: &mut Run<'_>, layout: &Layout, now: f64, end: f64) -> Result<f64> {
         let row = run.probe(layout, end)?;
-        let Some(&(_, probe, _)) = self.crossings.iter().find(|(_, probe, level)| level.excess(row[*probe]) > 0.0) else {
+        let Some(&(_, probe, _)) = self.crossings.iter().find(|(_, probe, level)| level.excess(row[*probe]) > 0.0)
+        else {
             return Ok(end);
         };
         let mut excesses = |time: f64| -> Result<Vec<f64>> {
