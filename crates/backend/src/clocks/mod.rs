@@ -59,7 +59,7 @@ pub(crate) fn lower(model: &FlatModel, system: &mut System, functions: &mut Func
     for partition in 0..lowering.bodies.len() {
         let body = std::mem::take(&mut lowering.bodies[partition]);
         if body.is_differential {
-            lowering.discretize(partition, body)?;
+            lowering.discretize(partition, body, &mut meanings)?;
         } else if let Some(equation) = body.initial_equations.first() {
             let diagnostic = Diagnostic::error("an initial equation cannot read a clocked variable");
             let hint = "give the variable a start value, which `previous` has at the first tick";
