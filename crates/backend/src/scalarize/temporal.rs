@@ -5,7 +5,7 @@ use flowjump_model::execute::{self, Domain};
 use flowjump_model::{Binary, Builtin, Expr, ExprKind, Type, Value};
 use flowjump_syntax::{Diagnostic, Result, Span};
 
-use super::{HostFunction, Phase, Scalarizer, Val};
+use super::{HostFunction, Phase, Scalarizer, Scope, Val};
 use crate::differentiate::By;
 use crate::system::{
     Delay, HOMOTOPY, INITIAL, Name, Role, Sampler, System, TERMINAL, TIME, Variable, Watch, WatchKind,
@@ -252,10 +252,14 @@ impl Scalarizer<'_> {
 
     fn clocked(&mut self, operator: Builtin, arguments: &[Expr], span: Span) -> Result<Val> {
         let mut values = Vec::new();
-        for argument in arguments {
+        for (position, argument) in arguments.iter().enumerate() {
             values.push(match operator {
                 Builtin::Previous => self.reference(argument)?,
-                Builtin::ClockedSample => self.literally(|scalarizer| execute::evaluate(scalarizer, argument))?,
+                // This argument is continuous-time, whatever clocked text encloses it.
+                Builtin::ClockedSample | Builtin::EventClock if position == 0 => {
+                    let scope = Scope { events: self.scope.phase == Phase::Running, guard: Graph::ONE, ..self.scope };
+                    self.within(scope, |scalarizer| execute::evaluate(scalarizer, argument))?
+                }
                 _ => execute::evaluate(self, argument)?,
             });
         }
