@@ -48,12 +48,3 @@ impl Walker {
         slots
     }
 }
-
-/// The variable that `node` is, or is the negative of, and whether it is that.
-pub(crate) fn signed_load(graph: &Graph, node: NodeId) -> Option<(Slot, bool)> {
-    match graph.node(node) {
-        Node::Load(slot) => Some((slot, false)),
-        Node::Unary(flowjump_model::Unary::Negate, inner) => signed_load(graph, inner).map(|(slot, _)| (slot, true)),
-        _ => None,
-    }
-}

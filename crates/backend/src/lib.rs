@@ -1,12 +1,22 @@
 //! From a flat model to a program: aliases, matching, index reduction, sorting, tearing, events. Internal to flowjump.
 
+mod compile;
 mod differentiate;
+mod emit;
+mod events;
+mod incidence;
+mod linear_form;
+mod lists;
 mod names;
 mod options;
 pub mod program;
+mod rewrite;
 pub mod scalarize;
+mod solve;
+mod structure;
 pub mod system;
 
+pub use compile::compile;
 pub use names::{MOST_LISTED, Names};
 pub use options::{Options, Output};
 

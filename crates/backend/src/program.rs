@@ -43,15 +43,15 @@ pub struct Procedure {
     pub steps: Vec<Step>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Step {
     Run(Assignments),
-    Linear(Box<LinearLoop>),
-    Nonlinear(Box<NonlinearLoop>),
-    Mixed(Box<MixedLoop>),
+    Linear(Arc<LinearLoop>),
+    Nonlinear(Arc<NonlinearLoop>),
+    Mixed(Arc<MixedLoop>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Assignments {
     pub routine: RoutineId,
     /// For each assignment, the variable that it computes, if any, and its text.

@@ -97,6 +97,15 @@ impl Substitution {
         Self { by_slot: replacements.into_iter().collect(), done: NodeMap::default() }
     }
 
+    /// For a single small expression.
+    pub fn few(graph: &mut Graph, root: NodeId, replacements: &[(Slot, NodeId)]) -> NodeId {
+        let by_slot = rustc_hash::FxHashMap::from_iter(replacements.iter().copied());
+        graph.substitute(root, &mut rustc_hash::FxHashMap::default(), |_, node| match node {
+            Node::Load(slot) => by_slot.get(&slot).copied(),
+            _ => None,
+        })
+    }
+
     pub fn apply(&mut self, graph: &mut Graph, root: NodeId) -> NodeId {
         graph.substitute(root, &mut self.done, |_, node| match node {
             Node::Load(slot) => self.by_slot.get(&slot).copied(),

@@ -32,6 +32,8 @@ pub struct System {
     /// discrete variable `c`, which rises when `c and not pre(c) and not INITIAL`; `initial()` itself is `INITIAL`.
     pub equations: Vec<Equation>,
     pub initial_equations: Vec<Equation>,
+    /// Those variables `c`, in ascending order.
+    pub conditions: Vec<Slot>,
     pub watches: Vec<Watch>,
     pub samplers: Vec<Sampler>,
     pub delays: Vec<Delay>,
@@ -88,6 +90,8 @@ pub enum Role {
     /// Changes only at events: not Real, declared `discrete`, or assigned in a `when`.
     Discrete,
     Continuous,
+    /// An alias, which nothing reads any more.
+    Removed,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -180,6 +184,13 @@ pub enum ActionKind {
     Evaluate(NodeId),
 }
 
+impl ActionKind {
+    pub fn value(self) -> NodeId {
+        let (Self::Reinit { value, .. } | Self::Terminate(value) | Self::Evaluate(value)) = self;
+        value
+    }
+}
+
 impl Variable {
     pub fn new(name: Name, origin: Origin, ty: Type, role: Role) -> Self {
         Self {
@@ -217,6 +228,14 @@ impl System {
             let added = self.add_variable(Variable::new(Name::Derivative(slot), origin, Type::Real, Role::Continuous));
             *self.variables[slot.index()].derivative.insert(added)
         })
+    }
+
+    /// The expressions that the simulator evaluates beside the equations.
+    pub fn observed(&self) -> impl Iterator<Item = NodeId> {
+        let delays = self.delays.iter().flat_map(|delay| [delay.value, delay.time, delay.longest]);
+        let assertions = self.assertions.iter().flat_map(|one| [one.holds, one.message, one.is_error]);
+        let samplers = self.samplers.iter().flat_map(|sampler| [sampler.start, sampler.interval]);
+        delays.chain(assertions).chain(samplers).chain(self.actions.iter().flat_map(|one| [one.guard, one.kind.value()]))
     }
 
     pub fn pre_of(&mut self, slot: Slot) -> Slot {

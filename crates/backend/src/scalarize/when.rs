@@ -64,6 +64,7 @@ impl Scalarizer<'_> {
 
     fn rises(&mut self, value: NodeId, span: Span) -> NodeId {
         let slot = self.auxiliary(Type::Boolean, Role::Discrete, span);
+        self.system.conditions.push(slot);
         let pre = self.system.pre_of(slot);
         let [now, before, initial] = [slot, pre, INITIAL].map(|slot| self.graph().load(slot));
         let origin = self.origin_at(span);

@@ -1,0 +1,89 @@
+//! The stages of the back end, in order.
+
+use std::sync::Arc;
+
+use flowjump_code::{Graph, Node, NodeId, Slot};
+use flowjump_externals::Host;
+use flowjump_model::FlatModel;
+use flowjump_syntax::Result;
+
+use crate::emit::{self, Beginning, Solution};
+use crate::events::{timing::Timings, watches};
+use crate::program::Program;
+use crate::rewrite::Substitution;
+use crate::scalarize::{Functions, scalarize};
+use crate::solve::planner::plan;
+use crate::structure::problem::{Analyzer, Problem};
+use crate::structure::{aliases, balance, initial, simulation};
+use crate::system::{HOMOTOPY, INITIAL, Role, System};
+use crate::{Options, Output};
+
+pub fn compile(model: Arc<FlatModel>, options: &Options, host: Host) -> Result<Program> {
+    let (mut system, mut functions) = lower(&model, options, host.clone())?;
+    let shown = options.outputs.iter().chain(&options.probes);
+    let mut columns = Vec::from_iter(shown.map(|output| value_of(&mut system, output)));
+    system.add_fixed_starts();
+    aliases::remove(&mut system, &mut columns);
+
+    let general = system.equations_with_watches();
+    let (assertions, actions) = (system.assertions.clone(), system.actions.clone());
+    leave_initialization(&mut system);
+    let mut analyzer = Analyzer::default();
+    let mut problem = balanced(&model, &mut system, &mut analyzer).or_else(|error| {
+        // The modeller's own equations tell the fault better than what is left of them without aliases.
+        balanced(&model, &mut lower(&model, options, host)?.0, &mut analyzer).and(Err(error))
+    })?;
+    let states = simulation::reduce(&model, (&mut system, &mut functions), &mut problem, &mut analyzer)?;
+
+    let mut roots = Vec::from_iter(states.iter().filter_map(|&state| system.variable(state).derivative));
+    roots.extend((0..system.variables.len()).map(Slot::new).filter(|&slot| {
+        let variable = system.variable(slot);
+        variable.role == Role::Discrete || variable.pre.is_some()
+    }));
+    roots.extend(analyzer.walker.reads(&system.graph, system.observed().chain(columns.iter().copied())));
+    let mut schedule = plan(&model, (&mut system, &mut functions), &problem, roots)?;
+    let timings = Timings::new(&system, &schedule, &states);
+
+    let mentions_initial = |row: &usize| problem.equations[*row].right != general[*row].right;
+    let changed = (0..general.len()).filter(mentions_initial).filter_map(|row| problem.matching.variable_of(row));
+    let differing = changed.collect();
+    let initial = initial::pose(&model, &mut system, general, (&problem, &states), &mut analyzer);
+    let triggers = watches::lower(&mut system, &mut schedule, &timings);
+    let solution = Solution { schedule, timings, states, triggers, differing };
+    emit::program(model, (system, functions), solution, Beginning { initial, assertions, actions }, (options, &columns))
+}
+
+fn lower(model: &Arc<FlatModel>, options: &Options, host: Host) -> Result<(System, Functions)> {
+    let (system, functions) = scalarize(model, &options.tunable, host)?;
+    Ok((system, functions))
+}
+
+fn value_of(system: &mut System, output: &Output) -> NodeId {
+    let node = system.elements[output.variable.index()][output.element as usize];
+    match system.graph.node(node) {
+        _ if !output.derivative => node,
+        Node::Load(slot) if system.variable(slot).role == Role::Continuous => {
+            let derivative = system.derivative_of(slot);
+            system.graph.load(derivative)
+        }
+        _ => Graph::ZERO,
+    }
+}
+
+/// Gives `initial()` and `homotopy` the meaning that they have during the run, except in the initial equations.
+fn leave_initialization(system: &mut System) {
+    let initial_equations = std::mem::take(&mut system.initial_equations);
+    let mut running = Substitution::new([(INITIAL, Graph::ZERO), (HOMOTOPY, Graph::ONE)]);
+    system.elements.clear();
+    system.rewrite(|graph, node| running.apply(graph, node));
+    system.initial_equations = initial_equations;
+}
+
+fn balanced(model: &FlatModel, system: &mut System, analyzer: &mut Analyzer) -> Result<Problem> {
+    let mut problem = Problem::default();
+    for equation in system.equations_with_watches() {
+        problem.push(equation, &system.graph, analyzer);
+    }
+    balance::check(model, system, &mut problem, analyzer)?;
+    Ok(problem)
+}

@@ -1,0 +1,192 @@
+//! Turns chosen blocks into a procedure.
+
+use std::sync::Arc;
+
+use flowjump_code::{Builder, Code, Graph, NodeId, Slot};
+use flowjump_model::Origin;
+use rustc_hash::FxHashMap;
+
+use super::places::{Places, direct};
+use crate::events::timing::{Timing, Timings};
+use crate::incidence::{Slots, Walker};
+use crate::program::{Assignments, LinearLoop, MixedLoop, NonlinearLoop, Place, Procedure, Step};
+use crate::solve::schedule::{Assignment, BlockKind, Linear, Nonlinear, Schedule, Selector};
+use crate::system::System;
+
+pub(super) struct Emitter<'a> {
+    pub system: &'a mut System,
+    pub places: Places,
+    pub loop_count: usize,
+    pub reads_terminal: bool,
+    pub walker: Walker,
+    selector: Selector,
+    builder: Builder,
+    /// By block, the loops of the current region, whose solvers its procedures share.
+    loops: FxHashMap<usize, Step>,
+}
+
+/// A schedule, with its timings unless it runs only once.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub schedule: &'a Schedule,
+    pub timings: Option<&'a Timings>,
+}
+
+/// Stores a value that is no variable.
+pub(super) fn store(place: Place, value: NodeId, origin: Origin) -> Assignment {
+    Assignment { slot: direct(place), value, origin }
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(system: &'a mut System, places: Places) -> Self {
+        let (walker, selector, builder, loops) = Default::default();
+        Self { system, places, loop_count: 0, reads_terminal: false, walker, selector, builder, loops }
+    }
+
+    pub fn enter(&mut self, places: Places) {
+        self.reads_terminal |= std::mem::replace(&mut self.places, places).has_terminal;
+        self.loops.clear();
+    }
+
+    pub fn begin_region(&mut self) {
+        self.places.begin_region();
+        self.loops.clear();
+    }
+
+    pub fn finish(self) -> Code {
+        self.builder.finish(&self.system.graph)
+    }
+
+    pub fn reads(&mut self, assignments: &[Assignment]) -> Slots {
+        self.walker.reads(&self.system.graph, assignments.iter().map(|assignment| assignment.value))
+    }
+
+    /// The blocks that `roots` and `last` need, as far as `takes` allows.
+    pub fn select(
+        &mut self,
+        schedule: &Schedule,
+        (roots, last): (&[Slot], &[Assignment]),
+        takes: impl Fn(usize) -> bool,
+    ) -> Vec<usize> {
+        let reads = self.reads(last);
+        self.selector.select(schedule, roots.iter().copied().chain(reads), takes)
+    }
+
+    /// Solves `blocks`, and then makes the assignments `last`.
+    pub fn procedure(&mut self, source: Source, blocks: &[usize], last: &[Assignment]) -> Procedure {
+        let (mut steps, mut waiting) = (Vec::new(), Vec::new());
+        let all = &source.schedule.blocks;
+        for chunk in blocks.chunk_by(|&a, &b| all[a].group == all[b].group) {
+            let switches = chunk.iter().filter_map(|&index| match all[index].kind {
+                BlockKind::Switch(proposal) => Some(proposal),
+                _ => None,
+            });
+            let proposals = Vec::from_iter(switches);
+            if !proposals.is_empty() {
+                self.flush(&mut waiting, &mut steps);
+                steps.push(self.mixed(source, &chunk[..chunk.len() - proposals.len()], &proposals));
+                continue;
+            }
+            chunk.iter().for_each(|&index| self.block(source, index, &mut waiting, &mut steps));
+        }
+        waiting.extend_from_slice(last);
+        self.flush(&mut waiting, &mut steps);
+        Procedure { steps }
+    }
+
+    fn block(&mut self, source: Source, index: usize, waiting: &mut Vec<Assignment>, steps: &mut Vec<Step>) {
+        let step = match (&source.schedule.blocks[index].kind, self.loops.get(&index)) {
+            (BlockKind::Assign(assignment) | BlockKind::Switch(assignment), _) => return waiting.push(*assignment),
+            (_, Some(step)) => step.clone(),
+            (BlockKind::Linear(linear), _) => self.linear(linear, source.timings),
+            (BlockKind::Nonlinear(nonlinear), _) => self.nonlinear(nonlinear),
+        };
+        self.flush(waiting, steps);
+        self.loops.insert(index, step.clone());
+        steps.push(step);
+    }
+
+    fn flush(&mut self, waiting: &mut Vec<Assignment>, steps: &mut Vec<Step>) {
+        if !waiting.is_empty() {
+            steps.push(Step::Run(self.assignments(waiting)));
+            waiting.clear();
+        }
+    }
+
+    pub fn assignments(&mut self, list: &[Assignment]) -> Assignments {
+        let pairs = Vec::from_iter(list.iter().map(|assignment| (assignment.slot, assignment.value)));
+        let routine = self.builder.routine_in(&self.system.graph, &pairs, &mut |wanted| self.places.for_code(wanted));
+        let variable = |slot: Slot| (slot.index() < self.system.variables.len()).then_some(slot);
+        Assignments { routine, sources: list.iter().map(|one| (variable(one.slot), one.origin)).collect() }
+    }
+
+    /// Reserves a run of places, and adds the assignments that fill it.
+    pub fn stores(&mut self, values: impl IntoIterator<Item = (NodeId, Origin)>, list: &mut Vec<Assignment>) -> Place {
+        let first = self.places.size();
+        list.extend(values.into_iter().map(|(value, origin)| store(self.places.reserve(1), value, origin)));
+        first
+    }
+
+    fn next_loop(&mut self) -> usize {
+        self.loop_count += 1;
+        self.loop_count - 1
+    }
+
+    fn linear(&mut self, linear: &Linear, timings: Option<&Timings>) -> Step {
+        let (mut matrix, mut sides) = (Vec::new(), Vec::new());
+        let matrix_place = self.stores(linear.entries.iter().map(|e| (e.2, linear.right[e.0].1)), &mut matrix);
+        let right_place = self.stores(linear.right.iter().copied(), &mut sides);
+        let reads = self.reads(&matrix);
+        let is_steady = timings.is_some_and(|timings| timings.of_all(&reads) < Timing::Continuous);
+        if !is_steady {
+            sides.append(&mut matrix);
+        }
+        Step::Linear(Arc::new(LinearLoop {
+            id: self.next_loop(),
+            unknowns: linear.unknowns.iter().map(|&slot| self.places.unknown(slot)).collect(),
+            equations: linear.right.iter().map(|right| right.1).collect(),
+            entries: linear.entries.iter().map(|&(row, column, _)| (row, column)).collect(),
+            sides: self.assignments(&sides),
+            matrix: is_steady.then(|| self.assignments(&matrix)),
+            matrix_place,
+            right_place,
+        }))
+    }
+
+    fn nonlinear(&mut self, nonlinear: &Nonlinear) -> Step {
+        let (mut residuals, mut attributes) = (nonlinear.inner.clone(), Vec::new());
+        let residual_place = self.stores(nonlinear.residuals.iter().copied(), &mut residuals);
+        let [low, high] = [f64::NEG_INFINITY, f64::INFINITY].map(|value| self.system.graph.constant(value));
+        let values = Vec::from_iter(nonlinear.unknowns.iter().flat_map(|&slot| {
+            let variable = self.system.variable(slot);
+            [variable.nominal.unwrap_or(Graph::ONE), variable.min.unwrap_or(low), variable.max.unwrap_or(high)]
+                .map(|value| (value, variable.origin))
+        }));
+        let attribute_place = self.stores(values, &mut attributes);
+        Step::Nonlinear(Arc::new(NonlinearLoop {
+            id: self.next_loop(),
+            unknowns: nonlinear.unknowns.iter().map(|&slot| self.places.unknown(slot)).collect(),
+            equations: nonlinear.residuals.iter().map(|residual| residual.1).collect(),
+            entries: nonlinear.entries.clone(),
+            residuals: self.assignments(&residuals),
+            residual_place,
+            attributes: self.assignments(&attributes),
+            attribute_place,
+        }))
+    }
+
+    fn mixed(&mut self, source: Source, blocks: &[usize], proposals: &[Assignment]) -> Step {
+        let schedule = source.schedule;
+        let group = blocks.first().and_then(|&index| schedule.blocks[index].group);
+        let body_start = group.map_or(0, |group| schedule.groups[group as usize].body_start);
+        let (modes, body) = blocks.split_at(blocks.partition_point(|&index| index < body_start));
+        let mut last = Vec::new();
+        let proposal_place = self.stores(proposals.iter().map(|one| (one.value, one.origin)), &mut last);
+        Step::Mixed(Arc::new(MixedLoop {
+            switches: proposals.iter().map(|proposal| self.places.unknown(proposal.slot)).collect(),
+            modes: self.procedure(source, modes, &[]),
+            body: self.procedure(source, body, &last),
+            proposal_place,
+        }))
+    }
+}

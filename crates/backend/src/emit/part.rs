@@ -1,0 +1,185 @@
+//! The procedures of one part.
+
+use flowjump_code::{Graph, Slot};
+use flowjump_model::{Binary, Type, Unary};
+use rustc_hash::FxHashSet;
+
+use super::Solution;
+use super::emitter::{Emitter, Source, store};
+use super::flow::Structure;
+use super::partition::Members;
+use crate::events::timing::Timing;
+use crate::events::watches::Cause;
+use crate::program::{Assertions, Carried, Crossings, DelayLine, Event, Flow, Part, Tally, Ticker};
+use crate::solve::schedule::Assignment;
+use crate::system::{Name, Role, System, Variable};
+
+/// For each delay, the assignments of its value, its time and its longest time.
+pub(super) type DelaySlots = Vec<[Assignment; 3]>;
+
+pub(super) fn add_delay_slots(system: &mut System) -> DelaySlots {
+    let slots = system.delays.clone().into_iter().map(|delay| {
+        [delay.value, delay.time, delay.longest].map(|value| {
+            let slot = system.add_variable(Variable::new(Name::Auxiliary, delay.origin, Type::Real, Role::Given));
+            Assignment { slot, value, origin: delay.origin }
+        })
+    });
+    slots.collect()
+}
+
+/// What each procedure assigns after its blocks.
+#[derive(Default)]
+struct Lasts {
+    setup: Vec<Assignment>,
+    derivatives: Vec<Assignment>,
+    checks: Vec<Assignment>,
+    describe: Vec<Assignment>,
+    instant: Vec<Assignment>,
+}
+
+impl Emitter<'_> {
+    pub(super) fn part(&mut self, solution: &Solution, members: &Members, delays: &DelaySlots, offset: usize) -> Part {
+        let Solution { schedule, timings, .. } = solution;
+        let source = Source { schedule, timings: Some(timings) };
+        self.begin_region();
+        let mut lasts = Lasts::default();
+        let rates = Vec::from_iter(members.states.iter().filter_map(|&state| self.system.variable(state).derivative));
+        let mut flow = self.place_states(members, &rates, &mut lasts);
+        let delays = delays.iter().map(|line| {
+            let place = self.places.reserve(line.len());
+            line.iter().zip(place..).for_each(|(assignment, place)| self.places.put(assignment.slot, place));
+            lasts.checks.extend(line);
+            let is_fixed = timings.of_all(&self.reads(&line[1..2])) == Timing::Constant;
+            DelayLine { place, is_fixed, origin: line[0].origin }
+        });
+        let delays = delays.collect();
+        let crossings = self.crossings(members, &mut lasts);
+        let mut assertions = self.assertions(members, &mut lasts);
+        let mut event = self.schedules(members, &mut lasts);
+        event.effects = self.effects(&members.actions, &members.passing_assertions, &mut lasts.instant);
+
+        let Lasts { setup, derivatives, checks, describe, instant } = lasts;
+        let all_lasts = [&setup[..], &checks, &describe, &instant].concat();
+        let all = self.select(schedule, (&[&rates[..], &members.roots].concat(), &all_lasts), |_| true);
+        // In the order of the slots, the elements of an array lie side by side.
+        let mut written = Vec::from_iter(all.iter().flat_map(|&index| schedule.blocks[index].kind.writes()));
+        written.sort_unstable();
+        written.iter().for_each(|&slot| _ = self.places.of(slot));
+
+        let continuous = |emitter: &mut Self, roots: &[Slot], last: &[Assignment]| {
+            let blocks = emitter.select(schedule, (roots, last), |index| timings.blocks[index] == Timing::Continuous);
+            (emitter.procedure(source, &blocks, last), blocks)
+        };
+        let blocks;
+        (flow.derivatives, blocks) = continuous(self, &rates, &derivatives);
+        Structure { solution, blocks: &blocks, rates: &rates }.describe(self, &mut flow);
+        let checks = continuous(self, &[], &checks).0;
+        assertions.describe = continuous(self, &[], &describe).0;
+        event.left_limits = continuous(self, &members.roots_that_flow(self.system), &[]).0;
+        written.retain(|&slot| timings.of(slot) == Timing::Discrete);
+        written.extend_from_slice(&members.roots);
+        let blocks = self.select(schedule, (&written, &instant), |index| timings.blocks[index] != Timing::Constant);
+        event.instant = self.procedure(source, &blocks, &instant);
+        let mut read = FxHashSet::from_iter(self.reads(&all_lasts));
+        read.extend(all.iter().flat_map(|&index| &schedule.blocks[index].reads));
+        self.carry(members, &read, &mut event);
+        let blocks = Vec::from_iter(all.into_iter().filter(|&index| timings.blocks[index] == Timing::Constant));
+        let setup = self.procedure(source, &blocks, &setup);
+        let tallies = members.tallies.iter().map(|&(value, total)| Tally {
+            value: self.places.of(value),
+            counted: self.places.reserve(1),
+            total: total.index(),
+        });
+        let tallies = tallies.collect();
+        let (imports, constants) = (self.places.imports.clone(), self.places.constants.clone());
+        Part { offset, imports, constants, setup, flow, checks, crossings, assertions, delays, event, tallies }
+    }
+
+    fn place_states(&mut self, members: &Members, rates: &[Slot], lasts: &mut Lasts) -> Flow {
+        let count = rates.len();
+        let (state_place, derivative_place) = (self.places.reserve(count), self.places.reserve(count));
+        members.states.iter().zip(state_place..).for_each(|(&state, place)| self.places.put(state, place));
+        for (&rate, place) in rates.iter().zip(derivative_place..) {
+            if self.places.find(rate).is_some() {
+                // The derivative is a state itself.
+                lasts.derivatives.push(store(place, self.system.graph.load(rate), self.system.variable(rate).origin));
+            } else {
+                self.places.put(rate, place);
+            }
+        }
+        let System { graph, variables, .. } = &mut *self.system;
+        let nominals = Vec::from_iter(members.states.iter().map(|state| {
+            let variable = &variables[state.index()];
+            let size = graph.unary(Unary::Abs, variable.nominal.unwrap_or(Graph::ONE));
+            let is_usable = graph.binary(Binary::Greater, size, Graph::ZERO);
+            (graph.select(is_usable, size, Graph::ONE), variable.origin)
+        }));
+        let nominal_place = self.stores(nominals, &mut lasts.setup);
+        Flow { states: members.states.clone(), state_place, derivative_place, nominal_place, ..Flow::default() }
+    }
+
+    fn crossings(&mut self, members: &Members, lasts: &mut Lasts) -> Crossings {
+        let crossings = members.triggers.iter().filter_map(|trigger| match trigger.cause {
+            Cause::Crossing(function) => Some((trigger.watch, (function, self.system.variable(trigger.watch).origin))),
+            _ => None,
+        });
+        let (watches, functions): (Vec<_>, Vec<_>) = crossings.unzip();
+        Crossings { place: self.stores(functions, &mut lasts.checks), watches }
+    }
+
+    fn assertions(&mut self, members: &Members, lasts: &mut Lasts) -> Assertions {
+        let place = self.stores(members.assertions.iter().map(|one| (one.holds, one.origin)), &mut lasts.checks);
+        let descriptions = Vec::from_iter(members.assertions.iter().flat_map(|one| {
+            [self.system.graph.select(one.holds, Graph::ZERO, one.message), one.is_error].map(|value| (value, one.origin))
+        }));
+        let description_place = self.stores(descriptions, &mut lasts.describe);
+        let origins = members.assertions.iter().map(|one| one.origin).collect();
+        Assertions { place, origins, description_place, ..Assertions::default() }
+    }
+
+    fn schedules(&mut self, members: &Members, lasts: &mut Lasts) -> Event {
+        let samplers = members.samplers.iter().map(|sampler| {
+            let place = self.stores([sampler.start, sampler.interval].map(|value| (value, sampler.origin)), &mut lasts.setup);
+            Ticker { slot: sampler.result, result: self.places.of(sampler.result), place, origin: sampler.origin }
+        });
+        let samplers = samplers.collect();
+        let System { graph, variables, .. } = &mut *self.system;
+        let deadlines = members.triggers.iter().filter_map(|trigger| match trigger.cause {
+            Cause::Deadline(time) => Some((time, variables[trigger.watch.index()].origin)),
+            _ => None,
+        });
+        let first = deadlines.reduce(|first, next| (graph.binary(Binary::Min, first.0, next.0), first.1));
+        Event { samplers, deadline_place: first.map(|first| self.stores([first], &mut lasts.instant)), ..Event::default() }
+    }
+
+    /// `read` holds the variables that the part's own equations read.
+    fn carry(&mut self, members: &Members, read: &FxHashSet<Slot>, event: &mut Event) {
+        let mut classes: [Vec<(Slot, Slot)>; 5] = Default::default();
+        let [iterating, edges, watches, continuous, unread] = &mut classes;
+        for &slot in &members.roots {
+            let variable = self.system.variable(slot);
+            let Some(pre) = variable.pre else { continue };
+            let class = match variable.role {
+                Role::Continuous => &mut *continuous,
+                _ if !read.contains(&pre) => &mut *unread,
+                _ if self.system.conditions.binary_search(&slot).is_ok() => &mut *edges,
+                _ => &mut *iterating,
+            };
+            class.push((slot, pre));
+        }
+        watches.extend(members.triggers.iter().map(|trigger| (trigger.watch, trigger.held)));
+        [event.iterating, event.edges, event.watches, event.continuous, _] = classes.map(|class| {
+            let start = event.carried.len();
+            for (slot, pre) in class {
+                event.carried.push(Carried { slot, value: self.places.of(slot), before: self.places.of(pre) });
+            }
+            start..event.carried.len()
+        });
+    }
+}
+
+impl Members {
+    fn roots_that_flow(&self, system: &System) -> Vec<Slot> {
+        self.roots.iter().copied().filter(|&slot| system.variable(slot).role == Role::Continuous).collect()
+    }
+}

@@ -1,0 +1,83 @@
+//! The procedures that compute rows of values, from the parts' states and discrete variables.
+
+use std::collections::BTreeMap;
+
+use flowjump_code::{NodeId, Slot};
+use flowjump_model::{InstanceId, Origin};
+use flowjump_syntax::Span;
+use rustc_hash::FxHashMap;
+
+use super::Solution;
+use super::emitter::{Emitter, Source, store};
+use super::partition::Partition;
+use crate::Output;
+use crate::events::timing::Timing;
+use crate::program::{Part, Readout};
+
+/// Where the variables are that parts determine.
+pub(super) struct Homes {
+    places: Vec<Option<u32>>,
+    /// The part of each state, and its position there.
+    states: FxHashMap<Slot, (usize, usize)>,
+}
+
+impl Homes {
+    pub fn new(slots: usize) -> Self {
+        Self { places: vec![None; slots], states: FxHashMap::default() }
+    }
+
+    pub fn add(&mut self, index: usize, part: &Part, is_owned: impl Fn(Slot) -> bool) {
+        for import in part.imports.iter().filter(|import| is_owned(import.slot)) {
+            self.places[import.slot.index()] = Some((part.offset + import.place) as u32);
+        }
+        self.states.extend(part.flow.states.iter().enumerate().map(|(position, &state)| (state, (index, position))));
+    }
+
+    pub fn places(&self) -> Vec<Option<u32>> {
+        self.places.clone()
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn readout(
+        &mut self,
+        solution: &Solution,
+        (partition, homes): (&Partition, &Homes),
+        outputs: &[Output],
+        values: &[NodeId],
+    ) -> Readout {
+        let Solution { schedule, timings, .. } = solution;
+        let first = self.places.reserve(values.len());
+        let (mut discrete, mut continuous, mut columns) = (Vec::new(), Vec::new(), Vec::new());
+        for ((&value, &output), place) in values.iter().zip(outputs).zip(first..) {
+            let reads = self.walker.reads(&self.system.graph, [value]);
+            let nowhere = Origin { span: Span::NONE, instance: InstanceId(0) };
+            let origin = reads.first().map_or(nowhere, |&slot| self.system.variable(slot).origin);
+            let is_discrete = timings.of_all(&reads) < Timing::Continuous;
+            if is_discrete { &mut discrete } else { &mut continuous }.push(store(place, value, origin));
+            columns.push((output, is_discrete));
+        }
+        let flows = |index: usize| timings.blocks[index] == Timing::Continuous;
+        let is_kept = |index: usize| schedule.blocks[index].kind.writes().all(|slot| partition.is_owned(slot));
+        let last = [&discrete[..], &continuous].concat();
+        let blocks = self.select(schedule, (&[], &last), |index| flows(index) || !is_kept(index));
+        let (flowing, resting): (Vec<_>, Vec<_>) = blocks.into_iter().partition(|&index| flows(index));
+        let mut states = BTreeMap::<_, Vec<_>>::new();
+        let reads = flowing.iter().flat_map(|&index| schedule.blocks[index].reads.iter().copied());
+        for &(part, position) in reads.chain(self.reads(&continuous)).filter_map(|slot| homes.states.get(&slot)) {
+            states.entry(part).or_default().push(position);
+        }
+        for positions in states.values_mut() {
+            positions.sort_unstable();
+            positions.dedup();
+        }
+        let source = Source { schedule, timings: Some(timings) };
+        Readout {
+            states: states.into_iter().collect(),
+            discrete: self.procedure(source, &resting, &discrete),
+            continuous: self.procedure(source, &flowing, &continuous),
+            row: first..first + values.len(),
+            columns,
+        }
+    }
+}

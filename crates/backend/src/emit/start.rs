@@ -1,0 +1,126 @@
+//! The procedures of initialization.
+
+use flowjump_code::{NodeId, Slot};
+use flowjump_model::{Binary, FlatModel};
+use flowjump_syntax::{Diagnostic, Result};
+
+use super::Solution;
+use super::emitter::{Emitter, Source};
+use super::part::DelaySlots;
+use crate::Names;
+use crate::events::timing::Timing;
+use crate::lists::Lists;
+use crate::program::{Part, Start};
+use crate::scalarize::Functions;
+use crate::solve::planner::plan;
+use crate::solve::schedule::{Assignment, BlockKind, Schedule};
+use crate::solve::sorting::components;
+use crate::structure::initial::Initial;
+use crate::system::{Action, ActionKind, Assertion, HOMOTOPY, INITIAL, Role};
+
+/// The initial problem, with the assertions and actions as they are while `initial()` may be true.
+pub(crate) struct Beginning {
+    pub initial: Initial,
+    pub assertions: Vec<Assertion>,
+    pub actions: Vec<Action>,
+}
+
+impl Emitter<'_> {
+    pub(super) fn start(
+        &mut self,
+        (model, functions): (&FlatModel, &mut Functions),
+        solution: &Solution,
+        beginning: Beginning,
+        (parts, delays): (&[Part], &DelaySlots),
+    ) -> Result<Start> {
+        let Beginning { initial: Initial { problem, surplus, mut meaning }, mut assertions, mut actions } = beginning;
+        // The first event checks the other assertions.
+        assertions.retain(|assertion| {
+            let reads = self.walker.reads(&self.system.graph, [assertion.holds]);
+            reads.contains(&INITIAL) || solution.timings.of_all(&reads) == Timing::Constant
+        });
+        let mut last = delays.concat();
+        let nodes = assertions.iter_mut().flat_map(|one| [&mut one.holds, &mut one.message, &mut one.is_error]);
+        let nodes = nodes.chain(last.iter_mut().map(|assignment| &mut assignment.value));
+        let nodes = nodes.chain(actions.iter_mut().flat_map(|action| {
+            let (ActionKind::Reinit { value, .. } | ActionKind::Terminate(value) | ActionKind::Evaluate(value)) =
+                &mut action.kind;
+            [&mut action.guard, value]
+        }));
+        nodes.for_each(|node| *node = meaning.apply(&mut self.system.graph, *node));
+        let effects = self.effects(&actions, &assertions, &mut last);
+        let sides = |equation: &crate::system::Equation| [equation.left, equation.right].map(|side| (side, equation.origin));
+        let surplus = surplus.iter().map(|equation| (equation.origin, self.stores(sides(equation), &mut last))).collect();
+
+        let imports = parts.iter().flat_map(|part| &part.imports).map(|import| import.slot);
+        let mut roots = Vec::from_iter(imports.filter(|&slot| solution.timings.of(slot) == Timing::Discrete));
+        roots.extend(solution.states.iter().copied().chain(iterated(&solution.schedule)).chain(self.reads(&last)));
+        let free = self.slots_with(|role| role == Role::FreeParameter);
+        let schedule = plan(model, (self.system, functions), &problem, roots.into_iter().chain(free.iter().copied()))?;
+
+        let (mut guesses, tunables) = self.parameters(model)?;
+        let inputs = self.slots_with(|role| role == Role::Input);
+        for &slot in &inputs {
+            let start = self.system.start_of(slot);
+            guesses.push(self.unless_set(slot, start));
+        }
+        let switched = schedule.blocks.iter().filter(|block| block.group.is_some()).flat_map(|block| block.kind.writes());
+        let switched = Vec::from_iter(switched.filter(|&slot| self.system.variable(slot).role != Role::Continuous));
+        for slot in free.into_iter().chain(iterated(&schedule)).chain(switched) {
+            guesses.push(Assignment { slot, value: self.system.start_of(slot), origin: self.system.variable(slot).origin });
+        }
+        let source = Source { schedule: &schedule, timings: None };
+        let has_homotopy = schedule.blocks.iter().any(|block| block.reads.contains(&HOMOTOPY));
+        let unknowns = Vec::from_iter(iterated(&schedule).map(Slot::index));
+        Ok(Start {
+            tunables: tunables.into_iter().map(|slot| (self.system.variable(slot).name, slot.index())).collect(),
+            inputs,
+            guess: self.procedure(source, &[], &guesses),
+            solve: self.procedure(source, &Vec::from_iter(0..schedule.blocks.len()), &last),
+            homotopy: (has_homotopy && !unknowns.is_empty()).then_some(unknowns),
+            surplus,
+            effects,
+        })
+    }
+
+    fn slots_with(&self, has: impl Fn(Role) -> bool) -> Vec<Slot> {
+        (0..self.system.variables.len()).map(Slot::new).filter(|&slot| has(self.system.variable(slot).role)).collect()
+    }
+
+    /// A slot that has not been set holds NaN.
+    fn unless_set(&mut self, slot: Slot, default: NodeId) -> Assignment {
+        let graph = &mut self.system.graph;
+        let own = graph.load(slot);
+        let is_set = graph.binary(Binary::Equal, own, own);
+        Assignment { slot, value: graph.select(is_set, own, default), origin: self.system.variable(slot).origin }
+    }
+
+    /// The bindings of the parameters in the order of their dependences, and the parameters that can be set.
+    fn parameters(&mut self, model: &FlatModel) -> Result<(Vec<Assignment>, Vec<Slot>)> {
+        let slots = self.slots_with(|role| matches!(role, Role::Parameter { .. }));
+        let (mut assignments, mut tunables, mut needs) = (Vec::new(), Vec::new(), Lists::default());
+        for &slot in &slots {
+            let variable = self.system.variable(slot);
+            let Role::Parameter { binding, tunable } = variable.role else { continue };
+            let plain = Assignment { slot, value: binding, origin: variable.origin };
+            needs.push(self.reads(&[plain]).iter().filter_map(|read| Some(slots.binary_search(read).ok()? as u32)));
+            assignments.push(if tunable { self.unless_set(slot, binding) } else { plain });
+            tunables.extend(tunable.then_some(slot));
+        }
+        let order = components(&needs, 0..slots.len());
+        if let Some(cycle) = order.iter().find(|set| set.len() > 1 || needs[set[0]].contains(&(set[0] as u32))) {
+            let names = Names { model, variables: &self.system.variables };
+            let message = format!("the value of {} depends on itself", names.list(cycle.iter().map(|&at| slots[at])));
+            return Err(names.label_all(Diagnostic::error(message), cycle.iter().map(|&at| assignments[at].origin), ""));
+        }
+        Ok((order.iter().map(|set| assignments[set[0]]).collect(), tunables))
+    }
+}
+
+/// The unknowns of nonlinear loops, which need a guess.
+fn iterated(schedule: &Schedule) -> impl Iterator<Item = Slot> {
+    schedule.blocks.iter().flat_map(|block| match &block.kind {
+        BlockKind::Nonlinear(nonlinear) => nonlinear.unknowns.iter().copied(),
+        _ => [].iter().copied(),
+    })
+}

@@ -1,0 +1,5 @@
+//! When values change, and what makes an event happen.
+
+mod band;
+pub(crate) mod timing;
+pub(crate) mod watches;

@@ -1,0 +1,55 @@
+//! When each variable and block has to be computed.
+
+use flowjump_code::Slot;
+
+use crate::solve::schedule::Schedule;
+use crate::system::{Role, System, TIME, TOLERANCE};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Timing {
+    /// Once, after initialization.
+    Constant,
+    /// At events.
+    Discrete,
+    Continuous,
+}
+
+#[derive(Debug)]
+pub(crate) struct Timings {
+    slots: Vec<Timing>,
+    pub blocks: Vec<Timing>,
+}
+
+impl Timings {
+    pub fn new(system: &System, schedule: &Schedule, states: &[Slot]) -> Self {
+        let mut slots = Vec::from_iter(system.variables.iter().map(|variable| match variable.role {
+            Role::Parameter { .. } | Role::FreeParameter => Timing::Constant,
+            Role::Continuous => Timing::Continuous,
+            _ => Timing::Discrete,
+        }));
+        (slots[TIME.index()], slots[TOLERANCE.index()]) = (Timing::Continuous, Timing::Constant);
+        debug_assert!(states.iter().all(|state| slots[state.index()] == Timing::Continuous));
+        let is_discrete = |slot: &Slot| system.variable(*slot).role == Role::Discrete;
+        let blocks = schedule.blocks.iter().map(|block| {
+            let read = block.reads.iter().map(|slot| slots[slot.index()]).max().unwrap_or(Timing::Constant);
+            let timing = match block.kind.writes().filter(is_discrete).count() {
+                0 => read,
+                count if count == block.kind.writes().count() => Timing::Discrete,
+                _ => read.max(Timing::Discrete),
+            };
+            block.kind.writes().for_each(|slot| slots[slot.index()] = timing);
+            timing
+        });
+        let blocks = blocks.collect();
+        Self { slots, blocks }
+    }
+
+    /// Variables that were added later change at events.
+    pub fn of(&self, slot: Slot) -> Timing {
+        self.slots.get(slot.index()).copied().unwrap_or(Timing::Discrete)
+    }
+
+    pub fn of_all(&self, slots: &[Slot]) -> Timing {
+        slots.iter().map(|&slot| self.of(slot)).max().unwrap_or(Timing::Constant)
+    }
+}
