@@ -14,7 +14,12 @@ pub(crate) struct Walker {
 
 impl Walker {
     /// Visits each node once, from left to right, and its operands if `visit` says so.
-    pub fn walk(&mut self, graph: &Graph, roots: impl IntoIterator<Item = NodeId>, mut visit: impl FnMut(Node) -> bool) {
+    pub fn walk(
+        &mut self,
+        graph: &Graph,
+        roots: impl IntoIterator<Item = NodeId>,
+        mut visit: impl FnMut(Node) -> bool,
+    ) {
         self.seen.clear();
         for root in roots {
             self.stack.push(root);

@@ -80,7 +80,9 @@ fn combine(graph: &mut Graph, node: Node, operands: &[&Terms]) -> Terms {
             add(a, &mut |c| c);
             add(b, &mut |c| graph.binary(operator, Graph::ZERO, c));
         }
-        (Node::Binary(Binary::Multiply, factor, _), [a, b]) if a.is_empty() => add(b, &mut |c| graph.multiply(factor, c)),
+        (Node::Binary(Binary::Multiply, factor, _), [a, b]) if a.is_empty() => {
+            add(b, &mut |c| graph.multiply(factor, c))
+        }
         (Node::Binary(operator @ (Binary::Multiply | Binary::Divide), _, factor), [a, b]) if b.is_empty() => {
             add(a, &mut |c| graph.binary(operator, c, factor));
         }

@@ -235,7 +235,10 @@ impl System {
         let delays = self.delays.iter().flat_map(|delay| [delay.value, delay.time, delay.longest]);
         let assertions = self.assertions.iter().flat_map(|one| [one.holds, one.message, one.is_error]);
         let samplers = self.samplers.iter().flat_map(|sampler| [sampler.start, sampler.interval]);
-        delays.chain(assertions).chain(samplers).chain(self.actions.iter().flat_map(|one| [one.guard, one.kind.value()]))
+        delays
+            .chain(assertions)
+            .chain(samplers)
+            .chain(self.actions.iter().flat_map(|one| [one.guard, one.kind.value()]))
     }
 
     pub fn pre_of(&mut self, slot: Slot) -> Slot {

@@ -9,7 +9,12 @@ use crate::system::{Action, ActionKind, Assertion};
 
 impl Emitter<'_> {
     /// Adds to `last` the assignments that prepare the effects. A value is computed only if its effect is due.
-    pub(super) fn effects(&mut self, actions: &[Action], assertions: &[Assertion], last: &mut Vec<Assignment>) -> Effects {
+    pub(super) fn effects(
+        &mut self,
+        actions: &[Action],
+        assertions: &[Assertion],
+        last: &mut Vec<Assignment>,
+    ) -> Effects {
         let mut list = Vec::new();
         for &Assertion { holds, message, is_error, origin } in assertions.iter().filter(|one| one.holds != Graph::ONE) {
             let graph = &mut self.system.graph;

@@ -57,7 +57,9 @@ impl Structure<'_> {
         let (degrees, coefficients) = self.degrees(&mut emitter.system.graph, &flow.states);
         let is_nonlinear = |index: &usize| degrees.get(&self.rates[*index]) == Some(&Degree::Nonlinear);
         let integrals = Vec::from_iter((0..flow.states.len()).filter(is_nonlinear));
-        if integrals.len() < flow.states.len() && integrals.iter().all(|&i| read.binary_search(&flow.states[i]).is_err()) {
+        if integrals.len() < flow.states.len()
+            && integrals.iter().all(|&i| read.binary_search(&flow.states[i]).is_err())
+        {
             let mut mode = emitter.walker.reads(&emitter.system.graph, coefficients);
             mode.retain(|slot| is_discrete(slot));
             flow.mode = Some(mode.into_iter().map(|slot| emitter.places.of(slot)).collect());
@@ -70,7 +72,9 @@ impl Structure<'_> {
         let mut by_slot = FxHashMap::from_iter(states.iter().copied().zip(0..));
         let (mut merged, mut entries) = (Vec::new(), 0);
         for block in self.blocks() {
-            merged.extend(block.reads.iter().filter_map(|slot| by_slot.get(slot)).flat_map(|&list| &lists[list]).copied());
+            merged.extend(
+                block.reads.iter().filter_map(|slot| by_slot.get(slot)).flat_map(|&list| &lists[list]).copied(),
+            );
             entries += merged.len();
             if entries > MOST_ENTRIES {
                 return None;
@@ -80,7 +84,12 @@ impl Structure<'_> {
             by_slot.extend(block.kind.writes().map(|slot| (slot, lists.len())));
             lists.push(merged.drain(..));
         }
-        Some(self.rates.iter().map(|rate| by_slot.get(rate).map_or_else(Vec::new, |&list| lists[list].to_vec())).collect())
+        Some(
+            self.rates
+                .iter()
+                .map(|rate| by_slot.get(rate).map_or_else(Vec::new, |&list| lists[list].to_vec()))
+                .collect(),
+        )
     }
 
     /// Also gives the expressions that multiply, divide or choose linear ones.

@@ -68,7 +68,8 @@ pub(crate) fn program(
     let probes = emitter.readout(&solution, (&partition, &homes), &options.probes, probed);
     emitter.enter(Places::global(Vec::new(), emitter.places.size()));
     let start = emitter.start((&model, &mut functions), &solution, beginning, (&parts, &delays))?;
-    let (memory_size, loop_count, has_terminal_event) = (emitter.places.size(), emitter.loop_count, emitter.reads_terminal);
+    let (memory_size, loop_count, has_terminal_event) =
+        (emitter.places.size(), emitter.loop_count, emitter.reads_terminal);
     let code = emitter.finish();
     let host_table = Arc::new(functions.finish(&system));
     let System { variables, warnings, .. } = system;

@@ -130,7 +130,8 @@ impl Emitter<'_> {
     fn assertions(&mut self, members: &Members, lasts: &mut Lasts) -> Assertions {
         let place = self.stores(members.assertions.iter().map(|one| (one.holds, one.origin)), &mut lasts.checks);
         let descriptions = Vec::from_iter(members.assertions.iter().flat_map(|one| {
-            [self.system.graph.select(one.holds, Graph::ZERO, one.message), one.is_error].map(|value| (value, one.origin))
+            [self.system.graph.select(one.holds, Graph::ZERO, one.message), one.is_error]
+                .map(|value| (value, one.origin))
         }));
         let description_place = self.stores(descriptions, &mut lasts.describe);
         let origins = members.assertions.iter().map(|one| one.origin).collect();
@@ -139,7 +140,8 @@ impl Emitter<'_> {
 
     fn schedules(&mut self, members: &Members, lasts: &mut Lasts) -> Event {
         let samplers = members.samplers.iter().map(|sampler| {
-            let place = self.stores([sampler.start, sampler.interval].map(|value| (value, sampler.origin)), &mut lasts.setup);
+            let place =
+                self.stores([sampler.start, sampler.interval].map(|value| (value, sampler.origin)), &mut lasts.setup);
             Ticker { slot: sampler.result, result: self.places.of(sampler.result), place, origin: sampler.origin }
         });
         let samplers = samplers.collect();
@@ -149,7 +151,11 @@ impl Emitter<'_> {
             _ => None,
         });
         let first = deadlines.reduce(|first, next| (graph.binary(Binary::Min, first.0, next.0), first.1));
-        Event { samplers, deadline_place: first.map(|first| self.stores([first], &mut lasts.instant)), ..Event::default() }
+        Event {
+            samplers,
+            deadline_place: first.map(|first| self.stores([first], &mut lasts.instant)),
+            ..Event::default()
+        }
     }
 
     /// `read` holds the variables that the part's own equations read.

@@ -144,7 +144,8 @@ pub(super) fn find(system: &System, solution: &Solution, in_one_part: bool) -> P
     roots.iter().for_each(|&slot| parts[part_of(&[slot])].roots.push(slot));
     triggers.iter().for_each(|&trigger| parts[part_of(&[trigger.watch])].triggers.push(trigger));
     system.samplers.iter().for_each(|&sampler| parts[part_of(&[sampler.result])].samplers.push(sampler));
-    let pulses = FxHashSet::from_iter(system.conditions.iter().copied().chain(system.samplers.iter().map(|one| one.result)));
+    let pulses =
+        FxHashSet::from_iter(system.conditions.iter().copied().chain(system.samplers.iter().map(|one| one.result)));
     for (assertion, slots) in assertions.iter().zip(&links) {
         let members = &mut parts[part_of(slots)];
         let is_passing = reads(&[assertion.holds]).iter().any(|slot| pulses.contains(slot));
@@ -170,7 +171,9 @@ fn roots(system: &System, solution: &Solution) -> Vec<Slot> {
     let Solution { schedule, timings, triggers, differing, .. } = solution;
     let mut roots = Vec::from_iter(triggers.iter().map(|trigger| trigger.watch));
     let slots = (0..system.variables.len()).map(Slot::new);
-    roots.extend(slots.filter(|&slot| system.variable(slot).pre.is_some() && system.variable(slot).role != Role::Removed));
+    roots.extend(
+        slots.filter(|&slot| system.variable(slot).pre.is_some() && system.variable(slot).role != Role::Removed),
+    );
     roots.extend(differing.iter().filter(|&&slot| system.variable(slot).role == Role::Discrete));
     for (block, &timing) in schedule.blocks.iter().zip(&timings.blocks) {
         let is_momentary = timings.of_all(&block.reads) == Timing::Continuous || block.reads.contains(&INSTANT);

@@ -49,8 +49,10 @@ impl Emitter<'_> {
         }));
         nodes.for_each(|node| *node = meaning.apply(&mut self.system.graph, *node));
         let effects = self.effects(&actions, &assertions, &mut last);
-        let sides = |equation: &crate::system::Equation| [equation.left, equation.right].map(|side| (side, equation.origin));
-        let surplus = surplus.iter().map(|equation| (equation.origin, self.stores(sides(equation), &mut last))).collect();
+        let sides =
+            |equation: &crate::system::Equation| [equation.left, equation.right].map(|side| (side, equation.origin));
+        let surplus =
+            surplus.iter().map(|equation| (equation.origin, self.stores(sides(equation), &mut last))).collect();
 
         let imports = parts.iter().flat_map(|part| &part.imports).map(|import| import.slot);
         let mut roots = Vec::from_iter(imports.filter(|&slot| solution.timings.of(slot) == Timing::Discrete));
@@ -64,10 +66,15 @@ impl Emitter<'_> {
             let start = self.system.start_of(slot);
             guesses.push(self.unless_set(slot, start));
         }
-        let switched = schedule.blocks.iter().filter(|block| block.group.is_some()).flat_map(|block| block.kind.writes());
+        let switched =
+            schedule.blocks.iter().filter(|block| block.group.is_some()).flat_map(|block| block.kind.writes());
         let switched = Vec::from_iter(switched.filter(|&slot| self.system.variable(slot).role != Role::Continuous));
         for slot in free.into_iter().chain(iterated(&schedule)).chain(switched) {
-            guesses.push(Assignment { slot, value: self.system.start_of(slot), origin: self.system.variable(slot).origin });
+            guesses.push(Assignment {
+                slot,
+                value: self.system.start_of(slot),
+                origin: self.system.variable(slot).origin,
+            });
         }
         let source = Source { schedule: &schedule, timings: None };
         let has_homotopy = schedule.blocks.iter().any(|block| block.reads.contains(&HOMOTOPY));
@@ -111,7 +118,11 @@ impl Emitter<'_> {
         if let Some(cycle) = order.iter().find(|set| set.len() > 1 || needs[set[0]].contains(&(set[0] as u32))) {
             let names = Names { model, variables: &self.system.variables };
             let message = format!("the value of {} depends on itself", names.list(cycle.iter().map(|&at| slots[at])));
-            return Err(names.label_all(Diagnostic::error(message), cycle.iter().map(|&at| assignments[at].origin), ""));
+            return Err(names.label_all(
+                Diagnostic::error(message),
+                cycle.iter().map(|&at| assignments[at].origin),
+                "",
+            ));
         }
         Ok((order.iter().map(|set| assignments[set[0]]).collect(), tunables))
     }

@@ -27,7 +27,8 @@ pub(super) fn find(system: &mut System, solution: &mut Solution, partition: &mut
         let (mut open, mut rest) = (sum.value, graph.load(total));
         while open != Graph::ZERO {
             let term;
-            (open, term) = if let Node::Binary(Binary::Add, a, b) = graph.node(open) { (a, b) } else { (Graph::ZERO, open) };
+            (open, term) =
+                if let Node::Binary(Binary::Add, a, b) = graph.node(open) { (a, b) } else { (Graph::ZERO, open) };
             if let Node::Load(slot) = graph.node(term)
                 && let Some(part) = partition.owner(slot).filter(|_| solution.timings.of(slot) == Timing::Discrete)
             {

@@ -40,7 +40,8 @@ fn size(graph: &Graph, variables: &[Variable], id: NodeId, operands: &[f64]) -> 
         (Node::Constant(bits), _) => f64::from_bits(bits).abs(),
         (Node::Load(slot), _) => {
             let variable = &variables[slot.index()];
-            let typical = if let Role::Parameter { binding, .. } = variable.role { Some(binding) } else { variable.nominal };
+            let typical =
+                if let Role::Parameter { binding, .. } = variable.role { Some(binding) } else { variable.nominal };
             typical.and_then(|node| graph.value(node)).map_or(1.0, f64::abs)
         }
         (Node::Unary(Unary::Negate | Unary::Abs, _), &[a]) => a,

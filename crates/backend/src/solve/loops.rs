@@ -82,9 +82,11 @@ impl Planner<'_> {
             let equation = &self.problem.equations[whole.rows[position]];
             (self.system.graph.subtract(equation.left, equation.right), equation.origin)
         });
-        let pattern = tearing.residuals.iter().enumerate().flat_map(|(row, &position)| {
-            dependences[position].iter().map(move |&column| (row, column))
-        });
+        let pattern = tearing
+            .residuals
+            .iter()
+            .enumerate()
+            .flat_map(|(row, &position)| dependences[position].iter().map(move |&column| (row, column)));
         let nonlinear = Nonlinear { unknowns, inner, residuals: residuals.collect(), entries: pattern.collect() };
         self.push(BlockKind::Nonlinear(Box::new(nonlinear)));
     }
@@ -130,7 +132,8 @@ impl Planner<'_> {
         });
         let (mut terms, mut rest) = (Vec::new(), graph.subtract(left, right));
         for &(slot, coefficient) in &whole.terms[position] {
-            let (coefficient, (own_terms, own_rest)) = (coefficient.unwrap_or(Graph::ZERO), &known[whole.positions[&slot]]);
+            let (coefficient, (own_terms, own_rest)) =
+                (coefficient.unwrap_or(Graph::ZERO), &known[whole.positions[&slot]]);
             terms.extend(own_terms.iter().map(|&(column, value)| (column, graph.multiply(coefficient, value))));
             let product = graph.multiply(coefficient, *own_rest);
             rest = graph.add(rest, product);

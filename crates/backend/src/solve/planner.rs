@@ -34,7 +34,8 @@ pub(crate) fn plan(
     roots: impl IntoIterator<Item = Slot>,
 ) -> Result<Schedule> {
     let row_of = |slot: &Slot| problem.matching.row_of(*slot);
-    let successors = Lists::from_iter(problem.reads.iter().map(|reads| reads.iter().filter_map(row_of).map(|row| row as u32)));
+    let successors =
+        Lists::from_iter(problem.reads.iter().map(|reads| reads.iter().filter_map(row_of).map(|row| row as u32)));
     let mut roots = Vec::from_iter(roots.into_iter().filter_map(|slot| row_of(&slot)));
     // In the model's order, like equations stay together.
     roots.sort_unstable();
@@ -101,7 +102,8 @@ impl Planner<'_> {
 
     /// Cuts the loop at its watches, and at the other discrete variables of any loop that is left.
     fn add_mixed(&mut self, rows: &[usize]) -> Result<()> {
-        let positions = FxHashMap::from_iter(rows.iter().enumerate().map(|(position, &row)| (self.unknown(row), position)));
+        let positions =
+            FxHashMap::from_iter(rows.iter().enumerate().map(|(position, &row)| (self.unknown(row), position)));
         let mut is_cut = Vec::from_iter(rows.iter().map(|&row| self.watches.contains(&self.unknown(row))));
         let sort = |is_cut: &[bool]| {
             let successors = Lists::from_iter(rows.iter().map(|&row| {
@@ -147,7 +149,8 @@ impl Planner<'_> {
     fn proposal(&mut self, row: usize) -> Result<Assignment> {
         let (equation, slot) = (self.problem.equations[row], self.unknown(row));
         let is_own = |side| self.system.graph.node(side) == Node::Load(slot);
-        let written = is_own(equation.left).then_some(equation.right).or(is_own(equation.right).then_some(equation.left));
+        let written =
+            is_own(equation.left).then_some(equation.right).or(is_own(equation.right).then_some(equation.left));
         let value = written.or_else(|| self.isolate(&equation, slot)).ok_or_else(|| {
             let names = Names { model: self.model, variables: &self.system.variables };
             let diagnostic = Diagnostic::error(format!("this equation cannot be solved for `{}`", names.of(slot)));

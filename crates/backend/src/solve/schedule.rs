@@ -78,7 +78,9 @@ impl BlockKind {
     pub fn nodes(&self) -> Vec<NodeId> {
         match self {
             Self::Assign(assignment) | Self::Switch(assignment) => vec![assignment.value],
-            Self::Linear(linear) => linear.entries.iter().map(|e| e.2).chain(linear.right.iter().map(|r| r.0)).collect(),
+            Self::Linear(linear) => {
+                linear.entries.iter().map(|e| e.2).chain(linear.right.iter().map(|r| r.0)).collect()
+            }
             Self::Nonlinear(nonlinear) => {
                 nonlinear.inner.iter().map(|inner| inner.value).chain(nonlinear.residuals.iter().map(|r| r.0)).collect()
             }

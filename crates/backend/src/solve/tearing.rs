@@ -46,7 +46,8 @@ pub(crate) fn tear(equations: &Lists<Entry>, merit: &[f64], most_gain: f64) -> T
         }
     }
     let open = equations.iter().map(<[Entry]>::len).collect();
-    let mut progress = Progress { equations, users, open, gains: vec![f64::NAN; size], most_gain, assigned: Vec::new() };
+    let mut progress =
+        Progress { equations, users, open, gains: vec![f64::NAN; size], most_gain, assigned: Vec::new() };
     let mut torn = Vec::from_iter((0..size).filter(|&variable| !is_solvable[variable]));
     torn.iter().for_each(|&variable| progress.spread(variable));
     let mut unknown = Vec::from_iter((0..size).rev());
@@ -57,7 +58,10 @@ pub(crate) fn tear(equations: &Lists<Entry>, merit: &[f64], most_gain: f64) -> T
             let best = scores.max_by(|a, b| a.0.total_cmp(&b.0));
             unknown.extend(best.map(|best| best.1));
         }
-        let Some(next) = std::iter::from_fn(|| unknown.pop()).find(|&variable| progress.gains[variable].is_nan()) else { break };
+        let Some(next) = std::iter::from_fn(|| unknown.pop()).find(|&variable| progress.gains[variable].is_nan())
+        else {
+            break;
+        };
         torn.push(next);
         progress.spread(next);
     }
@@ -88,7 +92,8 @@ impl Progress<'_> {
     fn assign(&mut self, row: usize) {
         let entries = &self.equations[row];
         let Some(last) = entries.iter().find(|entry| self.gains[entry.variable].is_nan()) else { return };
-        let gain = entries.iter().map(|entry| entry.greatest * self.gains[entry.variable]).fold(0.0, f64::max) / last.least;
+        let gain =
+            entries.iter().map(|entry| entry.greatest * self.gains[entry.variable]).fold(0.0, f64::max) / last.least;
         if gain <= self.most_gain {
             self.gains[last.variable] = gain;
             self.assigned.push((row, last.variable));

@@ -172,7 +172,8 @@ impl Aliases<'_> {
             let (graph, new) = (&mut self.system.graph, &mut self.system.variables[kept.index()]);
             let mut signed = |node: Option<NodeId>| node.map(|node| if negative { graph.negate(node) } else { node });
             let (start, low, high) = (signed(old.start), signed(old.min), signed(old.max));
-            if start.is_some() && (new.start.is_none() || (!old.fixed, old.start_depth) < (!new.fixed, new.start_depth)) {
+            if start.is_some() && (new.start.is_none() || (!old.fixed, old.start_depth) < (!new.fixed, new.start_depth))
+            {
                 (new.start, new.start_depth) = (start, old.start_depth);
             }
             let (min, max) = if negative { (high, low) } else { (low, high) };

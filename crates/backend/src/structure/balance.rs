@@ -15,8 +15,14 @@ use crate::lists::Lists;
 use crate::system::{Name, Role, System};
 
 /// Sets the problem's matching, in which derivatives stand for their variables.
-pub(crate) fn check(model: &FlatModel, system: &mut System, problem: &mut Problem, analyzer: &mut Analyzer) -> Result<()> {
-    let is_unknown = Vec::from_iter(system.variables.iter().map(|v| matches!(v.role, Role::Continuous | Role::Discrete)));
+pub(crate) fn check(
+    model: &FlatModel,
+    system: &mut System,
+    problem: &mut Problem,
+    analyzer: &mut Analyzer,
+) -> Result<()> {
+    let is_unknown =
+        Vec::from_iter(system.variables.iter().map(|v| matches!(v.role, Role::Continuous | Role::Discrete)));
     let mut edges = Lists::default();
     for (equation, reads) in problem.equations.iter().zip(problem.reads.iter()) {
         let candidates = analyzer.candidates(system, equation, reads, |slot| is_unknown[slot.index()]);
@@ -24,7 +30,8 @@ pub(crate) fn check(model: &FlatModel, system: &mut System, problem: &mut Proble
     }
     let surplus = problem.matching.complete(0..edges.len(), &edges);
     let slots = (0..is_unknown.len()).map(Slot::new);
-    let unknowns = Vec::from_iter(slots.filter(|&slot| is_unknown[slot.index()] && undifferentiated(system, slot) == slot));
+    let unknowns =
+        Vec::from_iter(slots.filter(|&slot| is_unknown[slot.index()] && undifferentiated(system, slot) == slot));
     let missing = Vec::from_iter(unknowns.iter().copied().filter(|&slot| problem.matching.row_of(slot).is_none()));
     if surplus.is_empty() && missing.is_empty() {
         return Ok(());
@@ -53,7 +60,8 @@ pub(crate) fn describe(
         matching.forget();
         surplus.iter().for_each(|&row| _ = matching.augment(row, edges, |_| true));
         let rows = surplus.iter().copied().chain(matching.passed.iter().filter_map(|&slot| matching.row_of(slot)));
-        diagnostic = names.label_all(diagnostic, rows.map(|row| problem.equations[row].origin), "one of too many equations");
+        diagnostic =
+            names.label_all(diagnostic, rows.map(|row| problem.equations[row].origin), "one of too many equations");
         diagnostic = diagnostic.note(match matching.passed.as_slice() {
             [] => "the first marked equation has no unknown that it can determine".to_owned(),
             passed => format!("too many equations determine {}", names.list(passed.iter().copied())),

@@ -56,13 +56,17 @@ pub(crate) fn reduce(
             let equation = problem.equations[old];
             if lineages[old].order == MOST_DIFFERENTIATIONS {
                 let names = Names { model, variables: &system.variables };
-                let diagnostic = Diagnostic::error("the model is singular: no derivative of a constraint can be solved");
+                let diagnostic =
+                    Diagnostic::error("the model is singular: no derivative of a constraint can be solved");
                 return Err(names.label(diagnostic, equation.origin, "differentiated in vain"));
             }
-            let sides = [equation.left, equation.right].map(|side| functions.differentiate_by_time(system, side, &mut memo, &mut rate));
+            let sides = [equation.left, equation.right]
+                .map(|side| functions.differentiate_by_time(system, side, &mut memo, &mut rate));
             let [left, right] = sides.map(|side| {
                 let names = Names { model, variables: &system.variables };
-                side.map_err(|error| names.label(error, equation.origin, "this constraint on states has to be differentiated"))
+                side.map_err(|error| {
+                    names.label(error, equation.origin, "this constraint on states has to be differentiated")
+                })
             });
             let new = problem.equations.len();
             problem.push(Equation { left: left?, right: right?, ..equation }, &system.graph, analyzer);

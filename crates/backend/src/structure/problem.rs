@@ -47,14 +47,20 @@ impl Analyzer {
             return [slot].into_iter().filter(|&slot| is_unknown(slot)).collect();
         }
         let variables = &system.variables;
-        let fits = |slot: &Slot| is_unknown(*slot) && (variables[slot.index()].ty == Type::Real) == (equation.ty == Type::Real);
+        let fits = |slot: &Slot| {
+            is_unknown(*slot) && (variables[slot.index()].ty == Type::Real) == (equation.ty == Type::Real)
+        };
         let mut slots: Slots = reads.iter().copied().filter(fits).collect();
         if equation.ty != Type::Real && slots.len() <= 16 {
             let sides = [equation.left, equation.right];
             slots.retain(|&mut slot| {
                 self.forms.reset();
                 sides.iter().any(|&side| system.graph.node(side) == Node::Load(slot))
-                    || self.forms.terms(&mut system.graph, sides, |other| other == slot).iter().all(|term| term.1.is_some())
+                    || self
+                        .forms
+                        .terms(&mut system.graph, sides, |other| other == slot)
+                        .iter()
+                        .all(|term| term.1.is_some())
             });
         }
         slots

@@ -48,12 +48,14 @@ pub(crate) fn reduce(
     };
     let dummies = state_selection::dummy_derivatives(system, problem, &lineages, &written);
     let is_state = |slot: Slot| system.variable(slot).derivative.is_some_and(|rate| !dummies.contains(&rate));
-    let continuous = (0..system.variables.len()).map(Slot::new).filter(|&s| system.variable(s).role == Role::Continuous);
+    let continuous =
+        (0..system.variables.len()).map(Slot::new).filter(|&s| system.variable(s).role == Role::Continuous);
     let (states, unknowns): (Vec<_>, Vec<_>) = continuous.partition(|&slot| is_state(slot));
     let mut is_unknown = vec![false; system.variables.len()];
     unknowns.iter().for_each(|slot| is_unknown[slot.index()] = true);
     let edges = Lists::from_iter(problem.reads.iter().enumerate().map(|(row, reads)| {
-        let reads = if discrete.variable_of(row).is_some() || problem.equations[row].ty != Type::Real { &[] } else { reads };
+        let reads =
+            if discrete.variable_of(row).is_some() || problem.equations[row].ty != Type::Real { &[] } else { reads };
         reads.iter().copied().filter(|slot| is_unknown[slot.index()])
     }));
     problem.matching = discrete;
@@ -71,7 +73,9 @@ pub(crate) fn reduce(
 fn wished_states(system: &System) -> impl Iterator<Item = Slot> {
     (0..system.variables.len()).map(Slot::new).filter(|&slot| {
         let variable = system.variable(slot);
-        variable.role == Role::Continuous && variable.state_select > StateSelect::Default && variable.derivative.is_none()
+        variable.role == Role::Continuous
+            && variable.state_select > StateSelect::Default
+            && variable.derivative.is_none()
     })
 }
 

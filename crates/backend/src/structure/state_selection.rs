@@ -38,7 +38,9 @@ pub(crate) fn dummy_derivatives(
         }
         let is_candidate = |slot: Slot| {
             let variable = &system.variables[slot.index()];
-            variable.role == Role::Continuous && variable.derivative.is_none() && matches!(variable.name, Name::Derivative(_))
+            variable.role == Role::Continuous
+                && variable.derivative.is_none()
+                && matches!(variable.name, Name::Derivative(_))
         };
         let terms = forms.terms(&mut system.graph, [equation.left, equation.right], is_candidate);
         let entries = terms.iter().map(|&(slot, coefficient)| {
