@@ -15,7 +15,7 @@ use crate::scalarize::{Functions, scalarize};
 use crate::solve::planner::plan;
 use crate::structure::problem::{Analyzer, Problem};
 use crate::structure::{aliases, balance, initial, simulation};
-use crate::system::{HOMOTOPY, INITIAL, Role, System};
+use crate::system::{Equation, HOMOTOPY, INITIAL, Role, System};
 use crate::{Options, Output};
 
 pub fn compile(model: Arc<FlatModel>, options: &Options, host: Host) -> Result<Program> {
@@ -44,7 +44,8 @@ pub fn compile(model: Arc<FlatModel>, options: &Options, host: Host) -> Result<P
     let mut schedule = plan(&model, (&mut system, &mut functions), &problem, roots)?;
     let timings = Timings::new(&system, &schedule, &states);
 
-    let mentions_initial = |row: &usize| problem.equations[*row].right != general[*row].right;
+    let sides = |equation: &Equation| (equation.left, equation.right);
+    let mentions_initial = |row: &usize| sides(&problem.equations[*row]) != sides(&general[*row]);
     let changed = (0..general.len()).filter(mentions_initial).filter_map(|row| problem.matching.variable_of(row));
     let differing = changed.collect();
     let initial = initial::pose(&model, &mut system, general, (&problem, &states), &mut analyzer);

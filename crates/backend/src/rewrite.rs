@@ -11,28 +11,28 @@ impl System {
         let mut visit = |node: &mut NodeId| *node = replace(&mut self.graph, *node);
         self.elements.iter_mut().flatten().for_each(&mut visit);
         for equation in self.equations.iter_mut().chain(&mut self.initial_equations) {
-            [&mut equation.left, &mut equation.right].map(&mut visit);
+            [&mut equation.left, &mut equation.right].into_iter().for_each(&mut visit);
         }
         for watch in &mut self.watches {
             visit(&mut watch.guard);
             match &mut watch.kind {
-                WatchKind::Relation(_, a, b) => _ = [a, b].map(&mut visit),
+                WatchKind::Relation(_, a, b) => [a, b].into_iter().for_each(&mut visit),
                 WatchKind::Rounding(_, a) => visit(a),
             }
         }
         for sampler in &mut self.samplers {
-            [&mut sampler.start, &mut sampler.interval].map(&mut visit);
+            [&mut sampler.start, &mut sampler.interval].into_iter().for_each(&mut visit);
         }
         for delay in &mut self.delays {
-            [&mut delay.value, &mut delay.time, &mut delay.longest].map(&mut visit);
+            [&mut delay.value, &mut delay.time, &mut delay.longest].into_iter().for_each(&mut visit);
         }
         for assertion in &mut self.assertions {
-            [&mut assertion.holds, &mut assertion.message, &mut assertion.is_error].map(&mut visit);
+            [&mut assertion.holds, &mut assertion.message, &mut assertion.is_error].into_iter().for_each(&mut visit);
         }
         for action in &mut self.actions {
             let (ActionKind::Reinit { value, .. } | ActionKind::Terminate(value) | ActionKind::Evaluate(value)) =
                 &mut action.kind;
-            [&mut action.guard, value].map(&mut visit);
+            [&mut action.guard, value].into_iter().for_each(&mut visit);
         }
     }
 
