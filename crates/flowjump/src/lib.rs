@@ -1,1 +1,43 @@
 //! A fast hybrid simulator: Modelica models and discrete events on one clock.
+//!
+//! A [`Model`] is loaded once and simulated any number of times; a [`Loader`] takes several sources and libraries.
+//!
+//! ```
+//! use flowjump::{Loader, Settings};
+//!
+//! let text = "model Decay parameter Real k = 1; Real x(start = 1, fixed = true); equation der(x) = -k*x; end Decay;";
+//! let model = Loader::new().text("Decay.mo", text).load()?;
+//! let results = model.simulate(&Settings::default().until(1.0).with("k", 2.0))?;
+//! assert!((results["x"].last().unwrap() - (-2.0_f64).exp()).abs() < 1e-5);
+//! # Ok::<(), flowjump::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod assign;
+mod cache;
+pub mod cli;
+mod error;
+mod load;
+mod model;
+mod names;
+mod pack;
+mod report;
+mod results;
+mod run;
+mod select;
+mod settings;
+mod sweep;
+mod variable;
+mod write;
+
+pub use flowjump_driver as driver;
+
+pub use self::error::{Error, ErrorKind, Warning};
+pub use self::load::Loader;
+pub use self::model::Model;
+pub use self::results::Results;
+pub use self::select::Column;
+pub use self::settings::{Settings, Solver, Value};
+pub use self::sweep::{ParameterSet, grid};
+pub use self::variable::{Variable, VariableKind};
