@@ -193,7 +193,7 @@ impl Element {
 }
 
 /// `name[1,2]`, or `name` with no subscripts.
-pub(super) fn subscripted(name: &str, subscripts: &[usize]) -> String {
+pub(crate) fn subscripted(name: &str, subscripts: &[usize]) -> String {
     let mut text = name.to_owned();
     for (position, subscript) in subscripts.iter().enumerate() {
         let _ = write!(text, "{}{subscript}", if position == 0 { '[' } else { ',' });

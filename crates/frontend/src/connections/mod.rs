@@ -16,6 +16,7 @@ use flowjump_syntax::{Diagnostic, Result, Span};
 use rustc_hash::FxHashMap;
 
 pub use buses::{BusId, Step};
+pub(crate) use connector::subscripted;
 pub use connector::{Connector, Direction, End, Leaf, Overdetermined, RecordFlow, Role, Selection, Side};
 
 use buses::Buses;

@@ -233,6 +233,7 @@ impl<'a> Flattener<'a> {
             path,
             instance: InstanceId(0),
             depth,
+            locals: 0,
             prefixes: Prefixes::default(),
             scopes: Vec::new(),
             is_expanded: false,

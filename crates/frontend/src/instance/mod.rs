@@ -4,6 +4,7 @@
 //! answer is an error. A failed question leaves no trace, so it can be asked again.
 
 mod binding;
+mod checks;
 mod class;
 mod component;
 mod lookup;
@@ -19,14 +20,14 @@ use flowjump_syntax::ast::{self, Break, Prefixes};
 use flowjump_syntax::{Diagnostic, Name, Result, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use binding::Overrides;
+pub(crate) use binding::{Attribute, Overrides};
 pub(crate) use class::{Base, Class, Form};
 pub(crate) use component::Component;
 pub(crate) use modifier::{Modifier, Step};
 
 use crate::Library;
 use crate::connections::Resolved;
-use crate::typing::{Functions, RecordType, Typed};
+use crate::typing::{Functions, RecordType, Target};
 
 /// The deepest nesting of components, and of base classes.
 pub(crate) const MAX_DEPTH: usize = 256;
@@ -68,6 +69,8 @@ pub(crate) struct Node {
     pub path: Rc<str>,
     pub instance: InstanceId,
     pub depth: usize,
+    /// How many places of the frame are taken by a function's variables.
+    pub locals: u32,
     /// Those of the enclosing components, which hold for all within.
     pub prefixes: Prefixes,
     /// The class's own scope, then those of its base classes.
@@ -109,6 +112,7 @@ pub(crate) enum Question {
     Dimension(ComponentId, usize),
     Binding(ComponentId),
     Value(ComponentId),
+    Fixedness(ComponentId),
 }
 
 /// The state of one translation.
@@ -133,7 +137,9 @@ pub(crate) struct Flattener<'a> {
     /// The `inner` components that the model lacked.
     pub added_inners: Vec<ComponentId>,
     /// Modifiers of arrays and records, which many components share.
-    pub shared_values: FxHashMap<(*const ast::Expr, ScopeId), Typed>,
+    pub shared_values: FxHashMap<(*const ast::Expr, ScopeId), Target>,
+    /// The instances that arrays of components hold in all.
+    elements: usize,
     top_level: FxHashMap<Name, ClassId>,
     enumerations: FxHashMap<*const ast::Class, EnumId>,
     open: FxHashSet<Question>,
@@ -202,6 +208,7 @@ impl<'a> Flattener<'a> {
             bus_variables: FxHashMap::default(),
             added_inners: Vec::new(),
             shared_values: FxHashMap::default(),
+            elements: 0,
             top_level: FxHashMap::default(),
             enumerations: FxHashMap::default(),
             open: FxHashSet::default(),
@@ -258,7 +265,7 @@ impl<'a> Flattener<'a> {
             Question::Class(id) => of("class", id),
             Question::Condition(id) => of("condition", id),
             Question::Dimension(id, _) => of("size", id),
-            Question::Binding(id) | Question::Value(id) => of("value", id),
+            Question::Binding(id) | Question::Value(id) | Question::Fixedness(id) => of("value", id),
         }
     }
 }

@@ -1,0 +1,303 @@
+//! The values that modifiers and the user's settings give to components and their attributes.
+
+use flowjump_model::{Expr, ExprKind, Type, Value, Variability};
+use flowjump_syntax::ast::{self, ArgumentKind};
+use flowjump_syntax::{Diagnostic, Name, Result, Span};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::member::check_single_value;
+use super::{ComponentId, Flattener, Mode, Modifier, NodeId, Question, STATE_SELECT, Step, error, suggest};
+use crate::typing::{Dim, Dims, Target, Typed};
+
+/// The user's settings by the name of the variable or attribute.
+#[derive(Default)]
+pub(crate) struct Overrides<'a>(IndexMap<String, Vec<Override<'a>>, FxBuildHasher>);
+
+struct Override<'a> {
+    /// Counted from one; empty for the whole variable.
+    subscripts: Vec<usize>,
+    value: &'a ast::Expr,
+    is_used: bool,
+}
+
+/// The strongest modifier of an attribute.
+pub(crate) struct Attribute<'a> {
+    pub name: Name,
+    pub modifier: Modifier<'a>,
+    pub is_of_type: bool,
+}
+
+impl<'a> Overrides<'a> {
+    pub fn add(&mut self, name: &str, value: &'a ast::Expr) {
+        let name = name.replace(", ", ",");
+        let split = |suffix: &str| {
+            let (variable, subscripts) = name.strip_suffix(suffix)?.strip_suffix(']')?.rsplit_once('[')?;
+            let subscripts = subscripts.split(',').map(|text| text.parse().ok()).collect::<Option<_>>()?;
+            Some((format!("{variable}{suffix}"), subscripts))
+        };
+        let (name, subscripts) = split("").or_else(|| split(".start")).unwrap_or((name.clone(), Vec::new()));
+        self.0.entry(name).or_default().push(Override { subscripts, value, is_used: false });
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn unused(&self) -> Option<&str> {
+        self.0.iter().find(|(_, values)| values.iter().any(|value| !value.is_used)).map(|(name, _)| name.as_str())
+    }
+}
+
+fn attribute_names(ty: Type) -> &'static [&'static str] {
+    match ty {
+        Type::Real => {
+            &["start", "fixed", "min", "max", "quantity", "unit", "displayUnit", "nominal", "unbounded", "stateSelect"]
+        }
+        Type::Integer | Type::Enumeration(_) => &["start", "fixed", "min", "max", "quantity"],
+        Type::Boolean | Type::String => &["start", "fixed", "quantity"],
+        _ => &[],
+    }
+}
+
+impl<'a> Flattener<'a> {
+    /// The value of a modifier, as it is for a component of the instance `user`.
+    fn value_of_modifier(&mut self, modifier: &Modifier<'a>, user: NodeId) -> Result<Option<Typed>> {
+        let Some(value) = modifier.value.filter(|value| !matches!(value.kind, ast::ExprKind::Break)) else {
+            return Ok(None);
+        };
+        let mut site = self.site(modifier.scope, user);
+        if modifier.steps.is_empty() {
+            return self.expression(&mut site, value).map(Some);
+        }
+        if self[user].mode == Mode::Frame && !modifier.is_projected() {
+            let message = "in a function, the elements of an array of records cannot be modified differently";
+            return Err(Diagnostic::unsupported(message).at(value.span, "this modifier lacks `each`"));
+        }
+        let key = modifier.scope.map(|scope| (std::ptr::from_ref(value), scope));
+        let mut target = match (key.and_then(|key| self.shared_values.get(&key)), &value.kind) {
+            (Some(shared), _) => shared.clone(),
+            (None, ast::ExprKind::Reference(reference)) => self.resolve(&mut site, reference)?,
+            (None, _) => Target::Value(self.expression(&mut site, value)?),
+        };
+        self.shared_values.extend(key.map(|key| (key, target.clone())));
+        for &step in &modifier.steps {
+            target = match step {
+                Step::Field(name) => self.select_member(target, name, value.span)?,
+                Step::Element { position, size } => self.select_element(target, position, size, value.span)?,
+            };
+        }
+        self.value(target, value.span).map(Some)
+    }
+
+    /// The value that the declaration or a modifier gives, before it is checked against the component's type.
+    fn unchecked_binding(&mut self, id: ComponentId) -> Result<Option<Typed>> {
+        if let Some(binding) = &self[id].binding {
+            return Ok(binding.as_deref().cloned());
+        }
+        let binding = self.ask(Question::Binding(id), |this| {
+            let modifier = this[id].modifiers.iter().find(|modifier| modifier.value.is_some()).cloned();
+            let written = modifier.map(|modifier| this.value_of_modifier(&modifier, this[id].node));
+            this.overridden(id, "", written.transpose()?.flatten())
+        })?;
+        self[id].binding = Some(binding.clone().map(Box::new));
+        Ok(binding)
+    }
+
+    pub fn binding(&mut self, id: ComponentId) -> Result<Option<Typed>> {
+        let Some(binding) = self.unchecked_binding(id)? else { return Ok(None) };
+        let (ty, dimensions) = (self.type_of(id)?, self.dimensions_of(id)?);
+        let checked = self.convert(binding, ty, &dimensions);
+        checked.map(Some).map_err(|error| error.at(self[id].span(), format!("for the value of `{}`", self.path_of(id))))
+    }
+
+    /// Applies the user's settings for a variable, or for its attribute with this suffix.
+    pub fn overridden(&mut self, id: ComponentId, suffix: &str, mut value: Option<Typed>) -> Result<Option<Typed>> {
+        let Some(root) = self.root.filter(|_| !self.overrides.is_empty() && self[self[id].node].mode == Mode::Model)
+        else {
+            return Ok(value);
+        };
+        let name = self.path_of(id) + suffix;
+        let settings = self.overrides.0.get_mut(&name).into_iter().flatten().map(|setting| {
+            setting.is_used = true;
+            (setting.subscripts.clone(), setting.value)
+        });
+        for (subscripts, setting) in settings.collect::<Vec<_>>() {
+            if self[id].is_final || self.enclosing(id).any(|outer| self[outer].is_final) {
+                return Err(error(format!("`{name}` is final, and cannot be set"), self[id].span(), "declared here"));
+            }
+            let new = self.expression(&mut self.site(Some(self[root].scopes[0]), root), setting)?;
+            if subscripts.is_empty() {
+                value = Some(new);
+                continue;
+            }
+            let whole = match value {
+                Some(whole) if !whole.dims.is_empty() => whole,
+                other => {
+                    let each = other.unwrap_or(Typed::zero(self.type_of(id)?, setting.span));
+                    each.filled(&self.shape_of(id)?)
+                }
+            };
+            value = Some(self.with_element(whole, &subscripts, new)?);
+        }
+        Ok(value)
+    }
+
+    fn with_element(&mut self, whole: Typed, subscripts: &[usize], new: Typed) -> Result<Typed> {
+        let span = new.expr.span;
+        let Some((&first, rest)) = subscripts.split_first() else { return Ok(new) };
+        let size = if whole.dims.is_empty() { 0 } else { self.known_size(&whole, 0)? };
+        if !(1..=size).contains(&first) {
+            return Err(error(format!("the subscript {first} is outside the array"), span, "set to this"));
+        }
+        let mut elements: Vec<_> = (0..size).map(|position| whole.element(position, span)).collect();
+        elements[first - 1] = self.with_element(elements[first - 1].clone(), rest, new)?;
+        self.array_of(elements, span)
+    }
+
+    pub(super) fn dimension_of_binding(&mut self, id: ComponentId, position: usize, rank: usize, span: Span) -> Result<Dim> {
+        let source = match self.unchecked_binding(id)? {
+            Some(binding) => Some(binding),
+            None if self.prefixes(id)?.variability.is_some() && self.form_of(id)?.base != super::Base::Composite => {
+                let start = self.attributes(id)?.into_iter().find(|attribute| *attribute.name == *"start");
+                start.map(|start| self.value_of_modifier(&start.modifier, self[id].node)).transpose()?.flatten()
+            }
+            None => None,
+        };
+        let Some(source) = source else {
+            return Err(error(format!("the size of `{}` is not given", self.path_of(id)), span, "it has no value to tell"));
+        };
+        if source.dims.len() != rank {
+            let message = format!("`{}` has {rank} dimensions, but its value has {}", self.path_of(id), source.dims.len());
+            return Err(error(message, source.expr.span, "given here").at(span, "declared here"));
+        }
+        self.known_size(&source, position).map(Dim::of)
+    }
+
+    /// The attributes that are given for a component whose class has no elements.
+    pub fn attributes(&mut self, id: ComponentId) -> Result<Vec<Attribute<'a>>> {
+        let (form, ty) = (self.form_of(id)?, self.type_of(id)?);
+        let mut attributes: Vec<Attribute> = Vec::new();
+        for whole in self[id].modifiers.iter().chain(&form.modifiers) {
+            for argument in whole.arguments {
+                let (name, mut modifier) = (argument.name, whole.part(argument));
+                if !attribute_names(ty).contains(&name.as_str()) {
+                    let message = format!("the type {} has no attribute `{name}`", self.type_name(ty));
+                    return Err(suggest(error(message, argument.span, "not found"), &name, attribute_names(ty)));
+                }
+                if !modifier.arguments.is_empty() || matches!(argument.kind, ArgumentKind::Redeclare(_)) {
+                    return Err(error(format!("the attribute `{name}` can only be given a value"), argument.span, "here"));
+                }
+                modifier.rank = if argument.each { Some(0) } else { whole.rank };
+                match attributes.iter().find(|stronger| stronger.name == name) {
+                    Some(stronger) if modifier.is_final && !stronger.modifier.repeats(&modifier) => {
+                        let message = format!("the attribute `{name}` is final, and cannot be modified");
+                        return Err(error(message, stronger.modifier.span, "modified here").at(argument.span, "made final here"));
+                    }
+                    Some(stronger) => check_single_value(name, std::slice::from_ref(&stronger.modifier), &modifier)?,
+                    None if modifier.value.is_none() => {}
+                    None => attributes.push(Attribute { name, modifier, is_of_type: whole.rank.is_some() }),
+                }
+            }
+        }
+        Ok(attributes)
+    }
+
+    /// A scalar, or an array of the component's shape.
+    pub fn attribute_value(&mut self, id: ComponentId, attribute: &Attribute<'a>) -> Result<Option<Typed>> {
+        let Some(value) = self.value_of_modifier(&attribute.modifier, self[id].node)? else { return Ok(None) };
+        let ty = match attribute.name.as_str() {
+            "fixed" | "unbounded" => Type::Boolean,
+            "quantity" | "unit" | "displayUnit" => Type::String,
+            "stateSelect" => Type::Enumeration(STATE_SELECT),
+            _ => self.type_of(id)?,
+        };
+        let dimensions = self.dimensions_of(id)?;
+        let (outer, covered) = dimensions.split_at(dimensions.len() - attribute.modifier.rank.unwrap_or(dimensions.len()));
+        let lacks_each = value.dims.is_empty() && !covered.is_empty();
+        if lacks_each && attribute.is_of_type {
+            return self.convert(value, ty, &Dims::new()).map(Some);
+        }
+        let value = self.convert(value, ty, covered).map_err(|error| {
+            let error = error.at(attribute.modifier.span, format!("for this attribute of `{}`", self.path_of(id)));
+            if lacks_each { error.hint(format!("write `each {}` to give it to each element", attribute.name)) } else { error }
+        })?;
+        let outer: Vec<_> = outer.iter().filter_map(|dimension| dimension.size).collect();
+        Ok(Some(if covered.is_empty() { value } else { value.filled(&outer) }))
+    }
+
+    fn attribute_named(&mut self, id: ComponentId, name: &str) -> Result<Option<Typed>> {
+        let attribute = self.attributes(id)?.into_iter().find(|attribute| *attribute.name == *name);
+        Ok(attribute.map(|attribute| self.attribute_value(id, &attribute)).transpose()?.flatten())
+    }
+
+    /// What gives a parameter or constant its value before the simulation starts.
+    fn definition(&mut self, id: ComponentId) -> Result<Option<Expr>> {
+        if let Some(fixed) = self.attribute_named(id, "fixed")?
+            && self.evaluate(&fixed.expr)?.elements().contains(&Value::Number(0.0))
+        {
+            return Ok(None);
+        }
+        if let Some(binding) = self.binding(id)? {
+            return Ok(Some(binding.expr));
+        }
+        let shape = self.shape_of(id)?;
+        if shape.contains(&0) {
+            return Ok(Some(Typed::zero(self.type_of(id)?, self[id].span()).filled(&shape).expr));
+        }
+        if self.prefixes(id)?.variability == Some(ast::Variability::Constant) {
+            return Ok(None);
+        }
+        let start = self.attribute_named(id, "start")?;
+        Ok(start.map(|start| if start.dims.is_empty() { start.filled(&shape) } else { start }.expr))
+    }
+
+    /// Whether a parameter or constant has its value at translation time.
+    pub fn is_fixed(&mut self, id: ComponentId) -> Result<bool> {
+        if let Some(is_fixed) = self[id].is_fixed {
+            return Ok(is_fixed);
+        }
+        if self.is_open(Question::Fixedness(id)) {
+            return Ok(false);
+        }
+        let is_fixed = self.ask(Question::Fixedness(id), |this| {
+            let Some(definition) = this.definition(id)? else { return Ok(false) };
+            Ok(this.type_of(id)? != Type::Object && this.is_known(&definition)?)
+        })?;
+        self[id].is_fixed = Some(is_fixed);
+        Ok(is_fixed)
+    }
+
+    /// The value of a parameter or constant, which makes a parameter structural.
+    pub fn known_value(&mut self, id: ComponentId, span: Span) -> Result<Value> {
+        if let Some(value) = &self[id].value {
+            return Ok(value.clone());
+        }
+        let variable = self[id].variable.map(|variable| &self.model.variables[variable.index()]);
+        let varies = variable.is_some_and(|variable| variable.variability > Variability::Parameter);
+        let value = self.ask(Question::Value(id), |this| {
+            let Some(definition) = (if varies { None } else { this.definition(id)? }) else {
+                let reason = match this.attribute_named(id, "fixed")? {
+                    _ if varies => "it is neither a parameter nor a constant",
+                    Some(fixed) if !matches!(*fixed.expr.kind, ExprKind::Boolean(true)) => {
+                        "it gets its value only at initialization"
+                    }
+                    _ => "it is given no value",
+                };
+                let message = format!("the value of `{}` is not known at translation time", this.path_of(id));
+                return Err(error(message, span, "needed here").at(this[id].span(), reason));
+            };
+            let (value, shape) = (this.evaluate(&definition)?, this.shape_of(id)?);
+            match value.shape() {
+                found if found == shape => Ok(value),
+                _ if shape.contains(&0) && value.elements().is_empty() => Ok(Value::array(&shape, Vec::new())),
+                found => Err(flowjump_model::execute::size_mismatch(&shape, found, definition.span)),
+            }
+        })?;
+        if let Some(variable) = self[id].variable {
+            let variable = &mut self.model.variables[variable.index()];
+            variable.structural = variable.variability == Variability::Parameter;
+        }
+        Ok(self[id].value.insert(value).clone())
+    }
+}

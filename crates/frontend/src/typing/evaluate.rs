@@ -1,0 +1,223 @@
+//! Evaluation at translation time.
+
+use std::sync::Arc;
+
+use flowjump_externals::Host;
+use flowjump_model::execute::with_stack;
+use flowjump_model::{
+    Builtin, Callee, EnumId, Environment, Evaluator, Expr, ExprKind, Function, FunctionId, LocalId, Type, Value,
+    Variability, VariableId,
+};
+use flowjump_syntax::{Diagnostic, Result, Span, ast};
+
+use super::{Dim, Site, Target, Typed};
+use crate::instance::{Flattener, error};
+
+/// Whether an operator's value depends on more than its arguments.
+fn is_temporal(operator: Builtin) -> bool {
+    use Builtin::*;
+    matches!(
+        operator,
+        Der | Pre | Edge | Change | Initial | Terminal | Sample | Delay | Homotopy | InferredClock | RationalClock
+            | RealClock | EventClock | SolverClock | ClockedSample | Hold | Previous | SubSample | SuperSample
+            | ShiftSample | BackSample | NoClock | FirstTick | Interval
+    )
+}
+
+/// Whether the value follows from those of the variables that it reads, which are added to `read`.
+fn is_closed(expr: &Expr, bound: &mut Vec<LocalId>, read: &mut Vec<VariableId>) -> bool {
+    let outer = bound.len();
+    let mut is_closed_so_far = match &*expr.kind {
+        ExprKind::Real(_) | ExprKind::Integer(_) | ExprKind::Boolean(_) => return true,
+        ExprKind::Time => return false,
+        ExprKind::Local(id) => return bound.contains(id),
+        ExprKind::Variable(id) => {
+            read.push(*id);
+            return true;
+        }
+        ExprKind::Builtin(operator, _) => !is_temporal(*operator),
+        ExprKind::Call(call, _) | ExprKind::Closure(call) => matches!(call.callee, Callee::Function(_)),
+        ExprKind::Comprehension { iteration, .. } => {
+            bound.push(iteration.iterator);
+            true
+        }
+        _ => true,
+    };
+    with_stack(|| expr.children(|child| is_closed_so_far &= is_closed(child, bound, read)));
+    bound.truncate(outer);
+    is_closed_so_far
+}
+
+impl Flattener<'_> {
+    pub fn evaluate(&mut self, expr: &Expr) -> Result<Value> {
+        Evaluator::new(self).evaluate(expr)
+    }
+
+    /// Whether an expression can be evaluated now.
+    pub fn is_known(&mut self, expr: &Expr) -> Result<bool> {
+        let mut read = Vec::new();
+        if !is_closed(expr, &mut Vec::new(), &mut read) || read.iter().any(|&id| self.varies(id)) {
+            return Ok(false);
+        }
+        for id in read {
+            if !self.is_fixed(self.leaves[id.index()])? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether an expression can be evaluated now without making a parameter structural.
+    pub fn is_settled(&self, expr: &Expr) -> bool {
+        let mut read = Vec::new();
+        is_closed(expr, &mut Vec::new(), &mut read)
+            && read.iter().map(|id| &self.model.variables[id.index()]).all(|variable| {
+                variable.structural || variable.variability == Variability::Constant
+            })
+    }
+
+    /// Whether an expression reads only parameters, constants and iterators.
+    pub fn is_parametric(&self, expr: &Expr) -> bool {
+        !expr.any(|part| match &*part.kind {
+            ExprKind::Time => true,
+            ExprKind::Variable(id) => self.varies(*id),
+            ExprKind::Builtin(operator, _) => is_temporal(*operator),
+            _ => false,
+        })
+    }
+
+    fn varies(&self, id: VariableId) -> bool {
+        id.index() >= self.leaves.len() || self.model.variables[id.index()].variability > Variability::Parameter
+    }
+
+    /// The value of a scalar that the structure of the model depends on.
+    pub fn known_number(&mut self, expr: &Expr, what: &str) -> Result<f64> {
+        let value = self.required(expr, what)?;
+        value.number().ok_or_else(|| error(format!("{what} must be a scalar"), expr.span, "this is none"))
+    }
+
+    pub fn required(&mut self, expr: &Expr, what: &str) -> Result<Value> {
+        if !is_closed(expr, &mut Vec::new(), &mut Vec::new()) || !self.is_parametric(expr) {
+            let message = format!("{what} must be known at translation time");
+            return Err(error(message, expr.span, "this is no parameter expression"));
+        }
+        self.evaluate(expr)
+    }
+
+    pub fn number_if_known(&mut self, expr: &Expr) -> Result<Option<f64>> {
+        match *expr.kind {
+            ExprKind::Integer(number) => Ok(Some(number as f64)),
+            _ if self.is_known(expr)? => Ok(self.evaluate(expr)?.number()),
+            _ => Ok(None),
+        }
+    }
+
+    /// Makes structural the parameters that later phases must know to expand this expression.
+    pub fn settle(&mut self, expr: &Expr) -> Result<()> {
+        let mut read = Vec::new();
+        is_closed(expr, &mut Vec::new(), &mut read);
+        for id in read {
+            if !self.varies(id) && self.is_fixed(self.leaves[id.index()])? {
+                self.known_value(self.leaves[id.index()], expr.span)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A size that an expression gives, such as an argument of `fill`.
+    pub(super) fn size_given_by(&mut self, size: &Expr) -> Result<Dim> {
+        match self.number_if_known(size)? {
+            Some(number) if number < 0.0 => Err(error(format!("the size {number} is negative"), size.span, "given here")),
+            Some(number) => Ok(Dim::of(number as usize)),
+            None => self.settle(size).map(|()| Dim::UNKNOWN),
+        }
+    }
+
+    /// The size of a dimension of a value, which is evaluated if its type does not tell.
+    pub fn known_size(&mut self, value: &Typed, position: usize) -> Result<usize> {
+        match value.dims[position].size {
+            Some(size) => Ok(size),
+            None => Ok(self.required(&value.expr, "this size")?.shape().get(position).copied().unwrap_or(0)),
+        }
+    }
+
+    /// A dimension of a declaration, and its size as an expression.
+    pub fn declared_dimension(&mut self, site: &mut Site, written: &ast::Expr) -> Result<(Dim, Expr)> {
+        let size = match &written.kind {
+            ast::ExprKind::Reference(reference) => match self.resolve(site, reference)? {
+                Target::Class(class) => {
+                    let all = self.all_values(class, written.span)?;
+                    return Ok((Dim { index: all.ty, ..all.dims[0] }, all.size(0, written.span).expr));
+                }
+                target => self.value(target, written.span)?,
+            },
+            _ => self.expression(site, written)?,
+        };
+        let size = self.convert(size, Type::Integer, &[])?.expr;
+        if !site.in_function {
+            self.required(&size, "the size of an array")?;
+        }
+        let dimension = match self.size_given_by(&size)? {
+            Dim::UNKNOWN if !site.in_function => Dim::of(self.known_number(&size, "the size of an array")? as usize),
+            dimension => dimension,
+        };
+        Ok((dimension, dimension.size.map_or(size, |size| super::integer(size, written.span))))
+    }
+
+    /// A value as an expression.
+    pub fn literal(&self, value: &Value, ty: Type, span: Span) -> Expr {
+        let kind = match (value, ty) {
+            (Value::Array(array), _) => return self.array_literal(&array.shape, &array.elements, ty, span),
+            (Value::Record(fields), Type::Record(id)) => {
+                let types = self.model.records[id.index()].fields.iter().map(|(_, ty)| *ty);
+                ExprKind::Record(id, fields.iter().zip(types).map(|(field, ty)| self.literal(field, ty, span)).collect())
+            }
+            (Value::Text(text), _) => ExprKind::String(text.clone()),
+            (&Value::Number(number), Type::Integer) => ExprKind::Integer(number as i64),
+            (&Value::Number(number), Type::Boolean) => ExprKind::Boolean(number != 0.0),
+            (&Value::Number(number), Type::Enumeration(id)) => ExprKind::Enumeration(id, number as u32),
+            _ => ExprKind::Real(value.number().unwrap_or(f64::NAN)),
+        };
+        Expr::new(kind, span)
+    }
+
+    fn array_literal(&self, shape: &[usize], elements: &[Value], ty: Type, span: Span) -> Expr {
+        match shape {
+            _ if elements.is_empty() => Typed::zero(ty, span).filled(shape).expr,
+            [] => self.literal(&elements[0], ty, span),
+            [size, rest @ ..] => {
+                let rows = elements.chunks(elements.len() / size).map(|row| self.array_literal(rest, row, ty, span));
+                Expr::new(ExprKind::Array(rows.collect()), span)
+            }
+        }
+    }
+}
+
+impl Environment for Flattener<'_> {
+    fn variable(&mut self, id: VariableId, span: Span) -> Result<Value> {
+        match self.leaves.get(id.index()) {
+            Some(&component) => self.known_value(component, span),
+            None => Err(error("this value is not known at translation time", span, "needed here")),
+        }
+    }
+
+    fn function(&mut self, id: FunctionId) -> Result<Arc<Function>> {
+        self.flat_function(id)
+    }
+
+    fn literals(&mut self, id: EnumId) -> &[Arc<str>] {
+        &self.model.enumerations[id.index()].literals
+    }
+
+    fn externals(&mut self) -> &mut Host {
+        self.host
+    }
+
+    fn dimensions(&mut self, id: VariableId, _: Span) -> Result<Vec<usize>> {
+        Ok(self.model.variables[id.index()].dimensions.clone())
+    }
+
+    fn warn(&mut self, warning: Diagnostic) {
+        Flattener::warn(self, Box::new(warning));
+    }
+}
