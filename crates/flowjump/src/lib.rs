@@ -41,3 +41,10 @@ pub use self::select::Column;
 pub use self::settings::{Settings, Solver, Value};
 pub use self::sweep::{ParameterSet, grid};
 pub use self::variable::{Variable, VariableKind};
+
+/// The Rust code in the manual runs as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/driver.md")]
+#[doc = include_str!("../../../docs/launch-files.md")]
+struct Manual;

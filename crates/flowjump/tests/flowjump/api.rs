@@ -70,7 +70,10 @@ fn wrong_values_are_refused() {
     ];
     for (name, value) in wrong {
         let error = model.simulate(&Settings::default().with(name, value)).unwrap_err();
-        assert!(matches!(error.kind(), ErrorKind::Model | ErrorKind::Usage) && error.to_string().contains(name), "{error}");
+        assert!(
+            matches!(error.kind(), ErrorKind::Model | ErrorKind::Usage) && error.to_string().contains(name),
+            "{error}"
+        );
     }
 }
 

@@ -75,7 +75,10 @@ fn a_wrong_table_leaves_the_last_outputs() {
     folder.write("plant/events.jsonl", "kept");
     folder.write("plant/pump.csv", "\ntime,level\n1,2\n");
     let ended = flowjump(&folder, "run plant/launch.toml");
-    assert!(ended.status == Some(1) && ended.stderr.contains("pump.csv:2: the column `level` is no input"), "{ended:?}");
+    assert!(
+        ended.status == Some(1) && ended.stderr.contains("pump.csv:2: the column `level` is no input"),
+        "{ended:?}"
+    );
     assert_eq!([folder.read("plant/result.csv"), folder.read("plant/events.jsonl")], ["kept", "kept"]);
 }
 

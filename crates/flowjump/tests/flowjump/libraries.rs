@@ -35,7 +35,9 @@ fn folders_are_searched_in_order_for_the_version_that_is_used() {
     folder.write("path/Gears 1.2.0.mo", gears("1.2.0", 2));
     folder.write("named/Gears/package.mo", gears("1.2.0", 3));
     let run = |more: &[&str]| {
-        first_value(folder.finish(folder.command().env("MODELICAPATH", "path").args(["simulate", "User.mo", "-o-"]).args(more)))
+        first_value(
+            folder.finish(folder.command().env("MODELICAPATH", "path").args(["simulate", "User.mo", "-o-"]).args(more)),
+        )
     };
     assert_eq!([run(&[]), run(&["-L", "named"]), run(&["-L", "named/Gears"])], [2.0, 3.0, 3.0]);
     folder.run("simulate User.mo -L nowhere").expect(1, &["no folder nowhere"]);
@@ -69,7 +71,9 @@ fn install_takes_a_tag_and_replaces_nothing() {
     folder.run(&format!("install {url} --tag v3")).expect(1, &["git could not get"]);
     assert_eq!(first_value(folder.run("simulate User.mo -o -")), 5.0);
     assert_eq!(folder.path(".flowjump/libraries").read_dir().unwrap().count(), 1);
-    assert!(folder.run("list").expect(0, &[]).stdout.lines().any(|line| line.split_whitespace().eq(["Gears", "1.2.0"])));
+    assert!(
+        folder.run("list").expect(0, &[]).stdout.lines().any(|line| line.split_whitespace().eq(["Gears", "1.2.0"]))
+    );
 
     folder.write("origin/Gears/package.mo", gears("../up", 6));
     publish(&folder, "origin", "v4");
@@ -79,7 +83,8 @@ fn install_takes_a_tag_and_replaces_nothing() {
 #[test]
 fn install_gets_the_standard_library_by_default() {
     let package = "package Modelica annotation(version = \"4.1.0\"); end Modelica;";
-    let folder = Folder::with(&[("origin/Modelica/package.mo", package), ("origin/Complex.mo", "record Complex end Complex;")]);
+    let folder =
+        Folder::with(&[("origin/Modelica/package.mo", package), ("origin/Complex.mo", "record Complex end Complex;")]);
     let url = publish(&folder, "origin", "v4.1.0");
     // git is sent to the local repository, and may use nothing but files.
     let real = "https://github.com/modelica/ModelicaStandardLibrary.git";

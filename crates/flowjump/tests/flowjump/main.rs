@@ -1,3 +1,11 @@
+//! The binary and the library, as users meet them.
+
+mod api;
 mod events;
+mod joined;
+mod launch;
+mod libraries;
 mod models;
+mod simulate;
 mod support;
+mod sweep;

@@ -15,14 +15,16 @@ end Ramp;"#;
 
 /// The summary's lines, with numbers rounded.
 fn summary(text: &str) -> Vec<String> {
-    let rounded = |cell: &str| cell.parse().map_or(cell.into(), |number: f64| ((number * 1e6).round() / 1e6).to_string());
+    let rounded =
+        |cell: &str| cell.parse().map_or(cell.into(), |number: f64| ((number * 1e6).round() / 1e6).to_string());
     text.lines().map(|line| line.split(',').map(rounded).collect::<Vec<String>>().join(",")).collect()
 }
 
 #[test]
 fn a_grid_keeps_its_order_and_follows_the_structure() {
     let folder = Folder::with(&[("Ramp.mo", RAMP)]);
-    let ended = folder.run("sweep Ramp.mo --vary n=1:2 --vary slope=0.5,3 --set x.start=1 --results runs").expect(0, &[]);
+    let ended =
+        folder.run("sweep Ramp.mo --vary n=1:2 --vary slope=0.5,3 --set x.start=1 --results runs").expect(0, &[]);
     let expected = [
         "run,n,slope,status,time,x,y[1],y[2]",
         "1,1,0.5,ok,1,1.5,1,",
