@@ -14,9 +14,9 @@ use crate::rewrite::Substitution;
 use crate::scalarize::{Functions, scalarize};
 use crate::solve::planner::plan;
 use crate::structure::problem::{Analyzer, Problem};
-use crate::structure::{aliases, balance, initial, simulation};
+use crate::structure::{aliases, balance, initial, simulation, state_sets};
 use crate::system::{Equation, HOMOTOPY, INITIAL, Role, System};
-use crate::{Options, Output};
+use crate::{Options, Output, clocks};
 
 pub fn compile(model: Arc<FlatModel>, options: &Options, host: Host) -> Result<Program> {
     let (mut system, mut functions) = lower(&model, options, host.clone())?;
@@ -33,7 +33,13 @@ pub fn compile(model: Arc<FlatModel>, options: &Options, host: Host) -> Result<P
         // The modeller's own equations tell the fault better than what is left of them without aliases.
         balanced(&model, &mut lower(&model, options, host)?.0, &mut analyzer).and(Err(error))
     })?;
-    let states = simulation::reduce(&model, (&mut system, &mut functions), &mut problem, &mut analyzer)?;
+    let (mut states, rivals) = simulation::reduce(&model, (&mut system, &mut functions), &mut problem, &mut analyzer)?;
+    let sides = |equation: &Equation| (equation.left, equation.right);
+    let mentions_initial = |row: &usize| sides(&problem.equations[*row]) != sides(&general[*row]);
+    let changed = (0..general.len()).filter(mentions_initial).filter_map(|row| problem.matching.variable_of(row));
+    let differing = changed.collect();
+    let initial = initial::pose(&model, &mut system, general, (&problem, &states), &mut analyzer);
+    let state_sets = state_sets::introduce(&mut system, (&mut problem, &mut states), rivals, &mut analyzer);
 
     let mut roots = Vec::from_iter(states.iter().filter_map(|&state| system.variable(state).derivative));
     roots.extend((0..system.variables.len()).map(Slot::new).filter(|&slot| {
@@ -44,18 +50,14 @@ pub fn compile(model: Arc<FlatModel>, options: &Options, host: Host) -> Result<P
     let mut schedule = plan(&model, (&mut system, &mut functions), &problem, roots)?;
     let timings = Timings::new(&system, &schedule, &states);
 
-    let sides = |equation: &Equation| (equation.left, equation.right);
-    let mentions_initial = |row: &usize| sides(&problem.equations[*row]) != sides(&general[*row]);
-    let changed = (0..general.len()).filter(mentions_initial).filter_map(|row| problem.matching.variable_of(row));
-    let differing = changed.collect();
-    let initial = initial::pose(&model, &mut system, general, (&problem, &states), &mut analyzer);
     let triggers = watches::lower(&mut system, &mut schedule, &timings);
-    let solution = Solution { schedule, timings, states, triggers, differing };
+    let solution = Solution { schedule, timings, states, state_sets, triggers, differing };
     emit::program(model, (system, functions), solution, Beginning { initial, assertions, actions }, (options, &columns))
 }
 
 fn lower(model: &Arc<FlatModel>, options: &Options, host: Host) -> Result<(System, Functions)> {
-    let (system, functions) = scalarize(model, &options.tunable, host)?;
+    let (mut system, mut functions) = scalarize(model, &options.tunable, host)?;
+    clocks::lower(model, &mut system, &mut functions)?;
     Ok((system, functions))
 }
 

@@ -1,5 +1,6 @@
 //! From a flat model to a program: aliases, matching, index reduction, sorting, tearing, events. Internal to flowjump.
 
+mod clocks;
 mod compile;
 mod differentiate;
 mod emit;

@@ -11,7 +11,7 @@ use flowjump_model::{FlatModel, Origin};
 use flowjump_syntax::Diagnostic;
 
 use crate::scalarize::HostTable;
-use crate::system::{Name, Variable};
+use crate::system::{Grid, Name, Variable};
 
 /// An index into memory or, within a [`Part`], into its region. The reserved slots have the same place in both.
 pub type Place = usize;
@@ -160,6 +160,20 @@ pub struct Flow {
     pub mode: Option<Vec<Place>>,
     /// States that no derivative reads, and that `autonomous` and `mode` do not speak of.
     pub integrals: Vec<usize>,
+    pub state_sets: Vec<StateSet>,
+}
+
+/// States that stand for whichever of some candidates best determine the others.
+#[derive(Debug)]
+pub struct StateSet {
+    pub candidates: Vec<Place>,
+    pub states: Vec<Place>,
+    /// For each state, the weight of each candidate in it.
+    pub matrix: Vec<Place>,
+    /// Of the candidates' nominal values, which [`Part::setup`] computes.
+    pub nominal_place: Place,
+    /// Computes the candidates from the states.
+    pub procedure: Procedure,
 }
 
 /// An event is due when one of these functions is above zero.
@@ -225,6 +239,7 @@ pub struct Ticker {
     pub result: Place,
     /// Of the start time and the interval, which [`Part::setup`] computes.
     pub place: Place,
+    pub grid: Grid,
     pub origin: Origin,
 }
 

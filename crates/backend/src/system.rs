@@ -140,7 +140,21 @@ pub struct Sampler {
     pub result: Slot,
     pub start: NodeId,
     pub interval: NodeId,
+    pub grid: Grid,
     pub origin: Origin,
+}
+
+/// Tick `k` is at `start + interval*((shift + k*step)/resolution)`. All three are whole numbers, so clocks that tick
+/// together in exact arithmetic give the same time.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    pub shift: f64,
+    pub step: f64,
+    pub resolution: f64,
+}
+
+impl Grid {
+    pub const PLAIN: Self = Self { shift: 0.0, step: 1.0, resolution: 1.0 };
 }
 
 /// The history behind a `delay`. The call itself is `if INITIAL then value else <the host's lookup>`; the lookup's

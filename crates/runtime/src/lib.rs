@@ -23,6 +23,7 @@ mod readout;
 mod scan;
 mod settings;
 mod simulation;
+mod state_sets;
 mod subscriptions;
 mod ticks;
 

@@ -15,6 +15,7 @@ use crate::flow::Derivatives;
 use crate::machine::{Effort, Machine};
 use crate::scan::Samples;
 use crate::settings::Settings;
+use crate::state_sets::Choice;
 use crate::ticks::Ticks;
 
 /// However short a delay is, steps may be this fraction of the output interval.
@@ -45,6 +46,7 @@ pub(crate) struct Running {
     pub warned: Warned,
     /// The values of the flow's inputs when the integrator last restarted.
     pub flow_inputs: Vec<f64>,
+    choices: Vec<Choice>,
     trouble: Vec<f64>,
 }
 
@@ -57,6 +59,8 @@ impl Running {
         let reserved = [(TIME.index(), time), (HOMOTOPY.index(), 1.0), (TOLERANCE.index(), settings.tolerance)];
         layout.constants.iter().chain(&reserved).for_each(|&(place, value)| memory[offset + place] = value);
         machine.must_run(&layout.setup, offset)?;
+        let mut choices = Vec::from_iter(flow.state_sets.iter().map(|set| Choice::new(machine, layout, set)));
+        revise(&mut choices, machine, layout)?;
         let region = &machine.core.memory[offset..];
         let shortest_delay = layout.delays.iter().map(|line| region[line.place + 1]).fold(f64::INFINITY, f64::min);
         let nominals = region[flow.nominal_place..][..flow.states.len()].to_vec();
@@ -71,8 +75,8 @@ impl Running {
         let samplers = layout.event.samplers.iter().map(|sampler| {
             let (start, interval) = (region[sampler.place], region[sampler.place + 1]);
             let farthest = settings.start.abs().max(settings.stop.abs());
-            if !start.is_nan() && farthest + interval / 64.0 > farthest {
-                return Ok(Ticks::new(start, interval.min(f64::MAX), time));
+            if !start.is_nan() && farthest + interval * sampler.grid.step / sampler.grid.resolution / 64.0 > farthest {
+                return Ok(Ticks::on_grid(start, interval.min(f64::MAX), sampler.grid, time));
             }
             let message = format!("`sample` has the interval {}, which is too short", shown(interval));
             Err(machine.label(Diagnostic::error(message), sampler.origin, "must be above zero, and resolved by time"))
@@ -90,6 +94,7 @@ impl Running {
             chatter: Chatter::new(crossings, settings.stop - settings.start),
             warned: Warned::default(),
             flow_inputs: vec![f64::NAN; flow.inputs.len()],
+            choices,
             trouble: Vec::new(),
         })
     }
@@ -115,6 +120,13 @@ impl Running {
     fn step_if_needed(&mut self, machine: &mut Machine, layout: &Part, stop: f64) -> Result<()> {
         if self.horizon < self.integrator.time() {
             return Ok(());
+        }
+        if !self.choices.is_empty() {
+            self.load(machine, layout, self.horizon);
+            if revise(&mut self.choices, machine, layout)? {
+                let states = &machine.region(layout.offset)[layout.flow.state_place..][..layout.flow.states.len()];
+                self.integrator.restart(self.horizon, states, None);
+            }
         }
         let limit = self.deadline.min(stop);
         machine.effort = Effort::Nearby;
@@ -154,6 +166,12 @@ impl Running {
         let hint = "look for a division by a value near zero, or for growth without bound";
         names.label(diagnostic, names.variables[slot.index()].origin, &value).hint(hint)
     }
+}
+
+/// Whether any states have been replaced.
+fn revise(choices: &mut [Choice], machine: &mut Machine, layout: &Part) -> Result<bool> {
+    let mut sets = choices.iter_mut().zip(&layout.flow.state_sets);
+    sets.try_fold(false, |has_changed, (choice, set)| Ok(choice.revise(machine, layout, set)? | has_changed))
 }
 
 #[inline]

@@ -1,6 +1,7 @@
 //! Regular times: the k-th is `start + k*interval`, so none drifts.
 
 use flowjump_backend::TIME_SLACK;
+use flowjump_backend::system::Grid;
 
 /// How far apart two times near `time` may be and still count as one.
 #[inline]
@@ -12,6 +13,7 @@ pub(crate) fn slack(time: f64) -> f64 {
 pub(crate) struct Ticks {
     start: f64,
     interval: f64,
+    grid: Grid,
     count: f64,
     pub next: f64,
 }
@@ -19,8 +21,13 @@ pub(crate) struct Ticks {
 impl Ticks {
     /// Begins with the first tick that is not before `from`.
     pub fn new(start: f64, interval: f64, from: f64) -> Self {
-        let count = (((from - start) / interval).floor() - 1.0).max(0.0);
-        let mut ticks = Self { start, interval, count, next: start + count * interval };
+        Self::on_grid(start, interval, Grid::PLAIN, from)
+    }
+
+    pub fn on_grid(start: f64, interval: f64, grid: Grid, from: f64) -> Self {
+        let count = ((((from - start) / interval * grid.resolution - grid.shift) / grid.step).floor() - 1.0).max(0.0);
+        let mut ticks = Self { start, interval, grid, count, next: 0.0 };
+        ticks.next = ticks.time();
         while ticks.next < from - ticks.slack() && ticks.advance() {}
         ticks
     }
@@ -35,7 +42,7 @@ impl Ticks {
     pub fn advance(&mut self) -> bool {
         let last = self.next;
         self.count += 1.0;
-        self.next = self.start + self.count * self.interval;
+        self.next = self.time();
         self.next > last
     }
 
@@ -51,7 +58,14 @@ impl Ticks {
     }
 
     #[inline]
+    fn time(&self) -> f64 {
+        let Grid { shift, step, resolution } = self.grid;
+        let parts = shift + self.count * step;
+        self.start + self.interval * if resolution == 1.0 { parts } else { parts / resolution }
+    }
+
+    #[inline]
     fn slack(&self) -> f64 {
-        slack(self.next.abs().max(self.start.abs())).min(0.25 * self.interval)
+        slack(self.next.abs().max(self.start.abs())).min(0.25 * self.interval / self.grid.resolution)
     }
 }

@@ -117,7 +117,8 @@ impl Lowering<'_> {
             Solver::None => {
                 let diagnostic = Diagnostic::error(format!("{clocked} that has no solver method"));
                 let origins = self.partitions.clocked[partition].into_iter();
-                let hint = "put `hold` and `sample` between them, or write `Clock(c, solverMethod = \"ImplicitEuler\")`";
+                let hint =
+                    "put `hold` and `sample` between them, or write `Clock(c, solverMethod = \"ImplicitEuler\")`";
                 Err(names.label_all(diagnostic, origins, "this makes it clocked").hint(hint))
             }
         }
@@ -126,7 +127,8 @@ impl Lowering<'_> {
     /// Balances and reduces the partition as if it were the whole model.
     fn reduce(&mut self, body: &Body) -> Result<Reduced> {
         let (mut problem, mut analyzer) = (Problem::default(), Analyzer::default());
-        let inputs = Vec::from_iter(body.inputs.iter().flat_map(|e| analyzer.walker.reads(&self.system.graph, [e.left])));
+        let inputs =
+            Vec::from_iter(body.inputs.iter().flat_map(|e| analyzer.walker.reads(&self.system.graph, [e.left])));
         // An input gets a slope of its own for the while, which shows in any equation that needs its derivative.
         let origin = self.system.variable(body.variables[0]).origin;
         let marker = self.system.add_variable(Variable::new(Name::Auxiliary, origin, Type::Real, Role::Given));
@@ -145,14 +147,16 @@ impl Lowering<'_> {
         let own = FxHashSet::from_iter(body.variables.iter().map(|slot| slot.index()));
         let count = self.system.variables.len();
         let others = self.system.variables.iter_mut().enumerate().filter(|(index, _)| !own.contains(index));
-        let roles = Vec::from_iter(others.map(|(index, other)| (index, std::mem::replace(&mut other.role, Role::Given))));
+        let roles =
+            Vec::from_iter(others.map(|(index, other)| (index, std::mem::replace(&mut other.role, Role::Given))));
         let actions = std::mem::take(&mut self.system.actions);
         balance::check(self.model, self.system, &mut problem, &mut analyzer)?;
         let states = simulation::reduce(self.model, (self.system, self.functions), &mut problem, &mut analyzer)?;
         self.system.actions = actions;
         roles.into_iter().for_each(|(index, role)| self.system.variables[index].role = role);
 
-        if let Some(row) = (body.equations.len()..problem.equations.len()).find(|&r| problem.reads[r].contains(&marker)) {
+        if let Some(row) = (body.equations.len()..problem.equations.len()).find(|&r| problem.reads[r].contains(&marker))
+        {
             let diagnostic = Diagnostic::error("the equations on a clock need the derivative of a sampled value");
             let diagnostic = self.names().label(diagnostic, problem.equations[row].origin, "has to be differentiated");
             return Err(diagnostic.hint("pass the sampled value through a filter of high enough order"));
@@ -166,7 +170,8 @@ impl Lowering<'_> {
     }
 
     fn copy_of(&mut self, slot: Slot) -> Slot {
-        let variable = Variable { name: Name::Auxiliary, derivative: None, pre: None, ..self.system.variable(slot).clone() };
+        let variable =
+            Variable { name: Name::Auxiliary, derivative: None, pre: None, ..self.system.variable(slot).clone() };
         self.system.add_variable(variable)
     }
 
@@ -190,7 +195,9 @@ impl Lowering<'_> {
             return Err(balance::describe(diagnostic, self.names(), &problem, &edges, &surplus, Vec::new()));
         }
         let mut states = Vec::from_iter(reduced.states.iter().map(|&(state, _)| state));
-        states.sort_by_key(|&state| (self.system.variable(state).start.is_none(), self.system.variable(state).start_depth));
+        states.sort_by_key(|&state| {
+            (self.system.variable(state).start.is_none(), self.system.variable(state).start_depth)
+        });
         for state in states {
             edges.push([state]);
             problem.matching.forget();
@@ -207,7 +214,14 @@ impl Lowering<'_> {
     }
 
     /// Gives the derivatives at a `fraction` of the step, reached along `slopes`.
-    fn stage(&mut self, reduced: &Reduced, slopes: &[NodeId], fraction: f64, step: NodeId, tick: NodeId) -> Vec<NodeId> {
+    fn stage(
+        &mut self,
+        reduced: &Reduced,
+        slopes: &[NodeId],
+        fraction: f64,
+        step: NodeId,
+        tick: NodeId,
+    ) -> Vec<NodeId> {
         let mut values = FxHashMap::default();
         for (&(state, _), &slope) in reduced.states.iter().zip(slopes) {
             values.insert(state, self.advanced(state, step, &[(fraction, slope)]));
@@ -219,12 +233,15 @@ impl Lowering<'_> {
             let (now, before) = (self.load(input), self.pre(input));
             let change = self.system.graph.subtract(now, before);
             let is_real = self.system.variable(input).ty == Type::Real;
-            values.insert(input, if is_real { self.advanced(input, Graph::ONE, &[(fraction, change)]) } else { before });
+            values
+                .insert(input, if is_real { self.advanced(input, Graph::ONE, &[(fraction, change)]) } else { before });
         }
         let (mut open, mut copies, mut equations) = (Vec::new(), Vec::new(), Vec::new());
         open.extend(reduced.states.iter().map(|&(_, rate)| rate));
         while let Some(slot) = open.pop() {
-            let Some(row) = reduced.problem.matching.row_of(slot).filter(|_| !values.contains_key(&slot)) else { continue };
+            let Some(row) = reduced.problem.matching.row_of(slot).filter(|_| !values.contains_key(&slot)) else {
+                continue;
+            };
             if self.system.variable(slot).role == Role::Discrete {
                 values.insert(slot, self.pre(slot));
                 continue;

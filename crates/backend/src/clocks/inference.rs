@@ -107,7 +107,8 @@ pub(super) fn infer(
             base = Base { source, origin: first.origin, partition: first.result, parts: 1 };
             inference.check_sources(constructors)?;
         }
-        let given = Vec::from_iter(constructors.iter().map(|(operator, found)| (operator.result, found.1, operator.origin)));
+        let given =
+            Vec::from_iter(constructors.iter().map(|(operator, found)| (operator.result, found.1, operator.origin)));
         let given = if given.is_empty() { vec![(base.partition, Ratio::ONE, base.origin)] } else { given };
         inference.spread(&mut periods, &given, "period", |link, period, is_forward| {
             link.factor.map(|factor| if is_forward { period.times(factor) } else { period.over(factor) })
@@ -283,7 +284,8 @@ impl<'a> Inference<'a> {
             let Some((slow, fast)) = clocks[slow].zip(clocks[fast]) else { continue };
             let factor = slow.period.over(fast.period).ok_or_else(|| self.overflow(operator.origin))?;
             if !factor.is_whole() {
-                let diagnostic = Diagnostic::error(format!("this conversion needs the factor {factor}, which is not whole"));
+                let diagnostic =
+                    Diagnostic::error(format!("this conversion needs the factor {factor}, which is not whole"));
                 return Err(self.names.label(diagnostic, operator.origin, ""));
             }
         }
@@ -302,7 +304,8 @@ impl<'a> Inference<'a> {
             let name = functions.string(handle);
             if !name.is_empty() {
                 let method = Method::named(name).unwrap_or_else(|| {
-                    let warning = Diagnostic::warning(format!("the solver method `{name}` is unknown, so `External` is used"));
+                    let warning =
+                        Diagnostic::warning(format!("the solver method `{name}` is unknown, so `External` is used"));
                     warnings.push(*self.names.label(warning, operator.origin, ""));
                     Method::EXTERNAL
                 });

@@ -77,7 +77,9 @@ impl Lowering<'_> {
             let partition = touched.copied().find_map(|partition| self.clocked(Some(partition)));
             let sides = [equation.left, equation.right];
             [equation.left, equation.right] = sides.map(|side| meanings.of(&mut self.system.graph, side, false));
-            partition.map_or(&mut self.system.initial_equations, |at| &mut self.bodies[at].initial_equations).push(equation);
+            partition
+                .map_or(&mut self.system.initial_equations, |at| &mut self.bodies[at].initial_equations)
+                .push(equation);
         }
         self.distribute_effects(&mut meanings)?;
         self.remove_clocked_watches(&mut meanings);
@@ -96,7 +98,9 @@ impl Lowering<'_> {
             let variable = &mut self.system.variables[index];
             if variable.ty == Type::Clock {
                 variable.role = Role::Removed;
-            } else if let Some(partition) = partition.filter(|_| variable.role != Role::Given && !watches.contains(&slot)) {
+            } else if let Some(partition) =
+                partition.filter(|_| variable.role != Role::Given && !watches.contains(&slot))
+            {
                 self.bodies[partition].variables.push(slot);
                 self.bodies[partition].is_differential |= matches!(variable.name, Name::Derivative(_));
             }
@@ -217,7 +221,9 @@ impl Lowering<'_> {
                 Node::Load(slot) if samplers.contains(&slot) => {
                     found = Some("`sample(start, interval)`");
                 }
-                Node::Call(Target::Host(id, _), _) if self.functions.table.delay_of(id).is_some() => found = Some("`delay`"),
+                Node::Call(Target::Host(id, _), _) if self.functions.table.delay_of(id).is_some() => {
+                    found = Some("`delay`")
+                }
                 _ => {}
             }
             true

@@ -119,7 +119,8 @@ pub(super) fn find(model: &FlatModel, system: &mut System, functions: &Functions
         ];
         lists.into_iter().flatten().for_each(|member| *member = finder.sets.join([Some(clock), *member]));
     }
-    let mut sections = FxHashMap::from_iter(model.algorithms.iter().map(|a| ((a.origin.span, a.origin.instance), None)));
+    let mut sections =
+        FxHashMap::from_iter(model.algorithms.iter().map(|a| ((a.origin.span, a.origin.instance), None)));
     for (equation, &member) in system.equations.iter().zip(&equations) {
         if let Some(section) = sections.get_mut(&(equation.origin.span, equation.origin.instance)) {
             *section = finder.sets.join([*section, member]);

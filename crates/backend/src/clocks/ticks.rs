@@ -92,7 +92,8 @@ impl Lowering<'_> {
         let period = self.system.graph.constant(clock.period.value() / resolution);
         let mut interval = self.system.graph.multiply(unit, period);
         if !matches!(base.source, Source::Periodic { .. }) {
-            let (tick, now, last) = (self.tick(partition), self.load(TIME), self.auxiliary(Type::Real, None, clock.origin));
+            let (tick, now, last) =
+                (self.tick(partition), self.load(TIME), self.auxiliary(Type::Real, None, clock.origin));
             self.define_at(tick, last, now);
             let (is_first, before) = (self.is_first_tick(partition), self.pre(last));
             let elapsed = self.system.graph.subtract(now, before);
@@ -118,7 +119,8 @@ impl Lowering<'_> {
 
     fn start_time(&mut self, origin: Origin) -> NodeId {
         self.ticks.start_time.unwrap_or_else(|| {
-            let slot = self.system.add_variable(Variable::new(Name::Auxiliary, origin, Type::Real, Role::FreeParameter));
+            let slot =
+                self.system.add_variable(Variable::new(Name::Auxiliary, origin, Type::Real, Role::FreeParameter));
             let now = self.load(TIME);
             let equation = self.assignment(slot, now);
             self.system.initial_equations.push(Equation { assigns: false, ..equation });
@@ -162,7 +164,8 @@ impl Lowering<'_> {
     fn define_event(&mut self, base: usize, condition: NodeId, origin: Origin) {
         let [now, before] = [(); 2].map(|()| self.auxiliary(Type::Boolean, None, origin));
         self.define(now, condition);
-        let (initial, is_true, was_true, had_been) = (self.load(INITIAL), self.load(now), self.pre(now), self.pre(before));
+        let (initial, is_true, was_true, had_been) =
+            (self.load(INITIAL), self.load(now), self.pre(now), self.pre(before));
         let delayed = self.system.graph.select(initial, is_true, was_true);
         self.define(before, delayed);
         let (rose, (ticks, _)) = (self.system.graph.select(had_been, Graph::ZERO, was_true), self.counter(base));
@@ -184,7 +187,8 @@ impl Lowering<'_> {
         let [length, elapsed] = [(); 2].map(|()| self.auxiliary(Type::Real, None, origin));
         let given = if is_real { self.pre(variable) } else { interval };
         self.define_at(is_whole, length, given);
-        let (start, now, before, length) = (self.start_time(origin), self.load(TIME), self.pre(elapsed), self.load(length));
+        let (start, now, before, length) =
+            (self.start_time(origin), self.load(TIME), self.pre(elapsed), self.load(length));
         let graph = &mut self.system.graph;
         let (sum, units) = (graph.add(before, length), graph.constant(resolution * parts as f64));
         let offset = graph.divide(before, units);

@@ -22,6 +22,7 @@ use crate::events::watches::Trigger;
 use crate::program::{Layout, Program};
 use crate::scalarize::Functions;
 use crate::solve::schedule::Schedule;
+use crate::structure::state_sets::StateSet;
 use crate::system::System;
 use emitter::Emitter;
 use places::Places;
@@ -36,6 +37,7 @@ pub(crate) struct Solution {
     pub schedule: Schedule,
     pub timings: Timings,
     pub states: Vec<Slot>,
+    pub state_sets: Vec<StateSet>,
     pub triggers: Vec<Trigger>,
     /// The variables whose equations mean something else during initialization.
     pub differing: Vec<Slot>,

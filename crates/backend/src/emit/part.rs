@@ -1,7 +1,7 @@
 //! The procedures of one part.
 
-use flowjump_code::{Graph, Slot};
-use flowjump_model::{Binary, Type, Unary};
+use flowjump_code::{Graph, NodeId, Slot};
+use flowjump_model::{Binary, Origin, Type, Unary};
 use rustc_hash::FxHashSet;
 
 use super::Solution;
@@ -10,9 +10,9 @@ use super::flow::Structure;
 use super::partition::Members;
 use crate::events::timing::Timing;
 use crate::events::watches::Cause;
-use crate::program::{Assertions, Carried, Crossings, DelayLine, Event, Flow, Part, Tally, Ticker};
+use crate::program::{Assertions, Carried, Crossings, DelayLine, Event, Flow, Part, StateSet, Tally, Ticker};
 use crate::solve::schedule::Assignment;
-use crate::system::{Name, Role, System, Variable};
+use crate::system::{Name, Role, Sampler, System, Variable};
 
 /// For each delay, the assignments of its value, its time and its longest time.
 pub(super) type DelaySlots = Vec<[Assignment; 3]>;
@@ -53,6 +53,11 @@ impl Emitter<'_> {
             DelayLine { place, is_fixed, origin: line[0].origin }
         });
         let delays = delays.collect();
+        let sets = solution.state_sets.iter().filter(|set| members.states.contains(&set.states[0]));
+        let sets = Vec::from_iter(sets.map(|set| {
+            let nominals = Vec::from_iter(set.candidates.iter().map(|&slot| self.nominal(slot)));
+            (set, self.stores(nominals, &mut lasts.setup))
+        }));
         let crossings = self.crossings(members, &mut lasts);
         let mut assertions = self.assertions(members, &mut lasts);
         let mut event = self.schedules(members, &mut lasts);
@@ -73,6 +78,12 @@ impl Emitter<'_> {
         let blocks;
         (flow.derivatives, blocks) = continuous(self, &rates, &derivatives);
         Structure { solution, blocks: &blocks, rates: &rates }.describe(self, &mut flow);
+        for (set, nominal_place) in sets {
+            let procedure = continuous(self, &set.candidates, &[]).0;
+            let [candidates, states, matrix] = [&set.candidates, &set.states, &set.matrix]
+                .map(|slots| slots.iter().map(|&s| self.places.of(s)).collect());
+            flow.state_sets.push(StateSet { candidates, states, matrix, nominal_place, procedure });
+        }
         let checks = continuous(self, &[], &checks).0;
         assertions.describe = continuous(self, &[], &describe).0;
         event.left_limits = continuous(self, &members.roots_that_flow(self.system), &[]).0;
@@ -107,15 +118,16 @@ impl Emitter<'_> {
                 self.places.put(rate, place);
             }
         }
-        let System { graph, variables, .. } = &mut *self.system;
-        let nominals = Vec::from_iter(members.states.iter().map(|state| {
-            let variable = &variables[state.index()];
-            let size = graph.unary(Unary::Abs, variable.nominal.unwrap_or(Graph::ONE));
-            let is_usable = graph.binary(Binary::Greater, size, Graph::ZERO);
-            (graph.select(is_usable, size, Graph::ONE), variable.origin)
-        }));
+        let nominals = Vec::from_iter(members.states.iter().map(|&state| self.nominal(state)));
         let nominal_place = self.stores(nominals, &mut lasts.setup);
         Flow { states: members.states.clone(), state_place, derivative_place, nominal_place, ..Flow::default() }
+    }
+
+    fn nominal(&mut self, slot: Slot) -> (NodeId, Origin) {
+        let (graph, variable) = (&mut self.system.graph, &self.system.variables[slot.index()]);
+        let size = graph.unary(Unary::Abs, variable.nominal.unwrap_or(Graph::ONE));
+        let is_usable = graph.binary(Binary::Greater, size, Graph::ZERO);
+        (graph.select(is_usable, size, Graph::ONE), variable.origin)
     }
 
     fn crossings(&mut self, members: &Members, lasts: &mut Lasts) -> Crossings {
@@ -142,7 +154,8 @@ impl Emitter<'_> {
         let samplers = members.samplers.iter().map(|sampler| {
             let place =
                 self.stores([sampler.start, sampler.interval].map(|value| (value, sampler.origin)), &mut lasts.setup);
-            Ticker { slot: sampler.result, result: self.places.of(sampler.result), place, origin: sampler.origin }
+            let Sampler { result: slot, grid, origin, .. } = *sampler;
+            Ticker { slot, result: self.places.of(slot), place, grid, origin }
         });
         let samplers = samplers.collect();
         let System { graph, variables, .. } = &mut *self.system;

@@ -57,6 +57,7 @@ impl Emitter<'_> {
         let imports = parts.iter().flat_map(|part| &part.imports).map(|import| import.slot);
         let mut roots = Vec::from_iter(imports.filter(|&slot| solution.timings.of(slot) == Timing::Discrete));
         roots.extend(solution.states.iter().copied().chain(iterated(&solution.schedule)).chain(self.reads(&last)));
+        roots.extend(solution.state_sets.iter().flat_map(|set| &set.candidates));
         let free = self.slots_with(|role| role == Role::FreeParameter);
         let schedule = plan(model, (self.system, functions), &problem, roots.into_iter().chain(free.iter().copied()))?;
 

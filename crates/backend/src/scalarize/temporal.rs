@@ -8,7 +8,7 @@ use flowjump_syntax::{Diagnostic, Result, Span};
 use super::{HostFunction, Phase, Scalarizer, Scope, Val};
 use crate::differentiate::By;
 use crate::system::{
-    Delay, HOMOTOPY, INITIAL, Name, Role, Sampler, System, TERMINAL, TIME, Variable, Watch, WatchKind,
+    Delay, Grid, HOMOTOPY, INITIAL, Name, Role, Sampler, System, TERMINAL, TIME, Variable, Watch, WatchKind,
 };
 
 /// When a node's value can change.
@@ -187,7 +187,7 @@ impl Scalarizer<'_> {
                 Ok(Value::Number(self.once(Trigger::Sampler(start, interval), |scalarizer| {
                     let (result, origin) =
                         (scalarizer.auxiliary(Type::Boolean, Role::Given, span), scalarizer.origin_at(span));
-                    scalarizer.system.samplers.push(Sampler { result, start, interval, origin });
+                    scalarizer.system.samplers.push(Sampler { result, start, interval, grid: Grid::PLAIN, origin });
                     scalarizer.graph().load(result)
                 })))
             }

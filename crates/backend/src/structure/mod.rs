@@ -8,4 +8,5 @@ pub(crate) mod initial;
 mod matching;
 pub(crate) mod problem;
 pub(crate) mod simulation;
-mod state_selection;
+pub(crate) mod state_selection;
+pub(crate) mod state_sets;

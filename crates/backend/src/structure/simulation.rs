@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::matching::Matching;
 use super::problem::{Analyzer, Problem};
+use super::state_selection::Rivals;
 use super::{balance, index_reduction, state_selection};
 use crate::Names;
 use crate::lists::Lists;
@@ -19,7 +20,7 @@ pub(crate) fn reduce(
     (system, functions): (&mut System, &mut Functions),
     problem: &mut Problem,
     analyzer: &mut Analyzer,
-) -> Result<Vec<Slot>> {
+) -> Result<(Vec<Slot>, Vec<Rivals>)> {
     let balanced = std::mem::take(&mut problem.matching);
     let mut discrete = Matching::default();
     let mut rows = Vec::new();
@@ -46,28 +47,37 @@ pub(crate) fn reduce(
         }
         (outcome, _) => outcome?,
     };
-    let dummies = state_selection::dummy_derivatives(system, problem, &lineages, &written);
+    let (dummies, rivals) = state_selection::dummy_derivatives(system, problem, &lineages, &written);
     let is_state = |slot: Slot| system.variable(slot).derivative.is_some_and(|rate| !dummies.contains(&rate));
-    let continuous =
-        (0..system.variables.len()).map(Slot::new).filter(|&s| system.variable(s).role == Role::Continuous);
-    let (states, unknowns): (Vec<_>, Vec<_>) = continuous.partition(|&slot| is_state(slot));
-    let mut is_unknown = vec![false; system.variables.len()];
-    unknowns.iter().for_each(|slot| is_unknown[slot.index()] = true);
-    let edges = Lists::from_iter(problem.reads.iter().enumerate().map(|(row, reads)| {
-        let reads =
-            if discrete.variable_of(row).is_some() || problem.equations[row].ty != Type::Real { &[] } else { reads };
-        reads.iter().copied().filter(|slot| is_unknown[slot.index()])
-    }));
+    let (states, unknowns): (Vec<_>, Vec<_>) = continuous(system).partition(|&slot| is_state(slot));
     problem.matching = discrete;
-    let surplus = problem.matching.complete(0..edges.len(), &edges);
+    let (edges, surplus) = rematch(system, problem, &states);
     let missing = Vec::from_iter(unknowns.into_iter().filter(|&slot| problem.matching.row_of(slot).is_none()));
     let names = Names { model, variables: &system.variables };
     if !(surplus.is_empty() && missing.is_empty()) {
         let diagnostic = Diagnostic::error("the model is singular: its constraints on states are not independent");
         return Err(balance::describe(diagnostic, names, problem, &edges, &surplus, missing));
     }
-    check_wishes(names, system, &is_unknown)?;
-    Ok(states)
+    check_wishes(names, system, &states)?;
+    Ok((states, rivals))
+}
+
+fn continuous(system: &System) -> impl Iterator<Item = Slot> {
+    (0..system.variables.len()).map(Slot::new).filter(|&slot| system.variable(slot).role == Role::Continuous)
+}
+
+/// Completes the matching of the continuous unknowns. Gives the edges, and the equations that are left over.
+pub(super) fn rematch(system: &System, problem: &mut Problem, states: &[Slot]) -> (Lists<Slot>, Vec<usize>) {
+    let mut is_unknown = vec![false; system.variables.len()];
+    continuous(system).for_each(|slot| is_unknown[slot.index()] = true);
+    states.iter().for_each(|slot| is_unknown[slot.index()] = false);
+    let edges = Lists::from_iter(problem.reads.iter().enumerate().map(|(row, reads)| {
+        let is_discrete = problem.matching.variable_of(row).is_some_and(|slot| !is_unknown[slot.index()]);
+        let reads = if is_discrete || problem.equations[row].ty != Type::Real { &[] } else { reads };
+        reads.iter().copied().filter(|slot| is_unknown[slot.index()])
+    }));
+    let surplus = problem.matching.complete(0..edges.len(), &edges);
+    (edges, surplus)
 }
 
 fn wished_states(system: &System) -> impl Iterator<Item = Slot> {
@@ -79,8 +89,8 @@ fn wished_states(system: &System) -> impl Iterator<Item = Slot> {
     })
 }
 
-fn check_wishes(names: Names, system: &System, is_unknown: &[bool]) -> Result<()> {
-    let is_state = |slot: Slot| system.variable(slot).role == Role::Continuous && !is_unknown[slot.index()];
+fn check_wishes(names: Names, system: &System, states: &[Slot]) -> Result<()> {
+    let is_state = |slot: Slot| states.binary_search(&slot).is_ok();
     for action in &system.actions {
         if let ActionKind::Reinit { state, .. } = action.kind
             && !is_state(state)

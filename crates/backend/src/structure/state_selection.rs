@@ -5,21 +5,31 @@
 
 use std::hash::BuildHasher;
 
-use flowjump_code::{Graph, Node, NodeId, NodeMap, Slot};
+use flowjump_code::{Node, NodeId, NodeMap, Slot};
 use flowjump_model::Binary;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::elimination::{Row, independent_columns};
+use super::elimination::{Pair, Pivot, Row, independent_columns, is_constant};
 use super::index_reduction::Lineage;
 use super::problem::Problem;
 use crate::linear_form::LinearForms;
-use crate::system::{ActionKind, Name, Role, StateSelect, System};
+use crate::system::{ActionKind, Name, Role, StateSelect, System, TIME};
 
 /// A constraint's highest derivative, with the coefficients of the highest derivatives of variables in it.
 struct Constraint {
     order: u32,
-    entries: Vec<(Slot, f64)>,
+    entries: Vec<(Slot, Pair)>,
 }
+
+/// Variables with equal claims to be states, of which the best depend on the point.
+#[derive(Debug)]
+pub(crate) struct Rivals {
+    pub candidates: Vec<Slot>,
+    pub state_count: usize,
+}
+
+/// The rank of variables that have to be states.
+const COMPULSORY: u8 = 6;
 
 /// `written` holds the derivatives that the model's own equations read.
 pub(crate) fn dummy_derivatives(
@@ -27,7 +37,7 @@ pub(crate) fn dummy_derivatives(
     problem: &Problem,
     lineages: &[Lineage],
     written: &FxHashSet<Slot>,
-) -> FxHashSet<Slot> {
+) -> (FxHashSet<Slot>, Vec<Rivals>) {
     let (mut forms, mut values) = (LinearForms::default(), NodeMap::default());
     forms.reset();
     let mut varying = FxHashSet::default();
@@ -44,13 +54,14 @@ pub(crate) fn dummy_derivatives(
         };
         let terms = forms.terms(&mut system.graph, [equation.left, equation.right], is_candidate);
         let entries = terms.iter().map(|&(slot, coefficient)| {
-            if coefficient.is_none_or(|coefficient| system.graph.value(coefficient).is_none()) {
+            let unknown = || [0, 1].map(|point| arbitrary((slot, constraints.len(), point)));
+            let pair = coefficient.map_or_else(unknown, |node| generic(system, node, &mut values));
+            if !is_constant(pair) {
                 varying.insert(slot);
             }
-            let unknown = || arbitrary((slot, constraints.len()));
-            (slot, coefficient.map_or_else(unknown, |node| generic(&mut system.graph, node, &mut values)))
+            (slot, pair)
         });
-        let entries = entries.filter(|entry| entry.1 != 0.0).collect();
+        let entries = entries.filter(|entry| entry.1[0] != 0.0).collect();
         constraints.push(Constraint { order: lineage.order, entries });
     }
     let reinitialized = FxHashSet::from_iter(system.actions.iter().filter_map(|action| match action.kind {
@@ -62,21 +73,21 @@ pub(crate) fn dummy_derivatives(
         let base = base_of(derivative).unwrap_or(derivative);
         let state = system.variable(base);
         let rank = match state.state_select {
-            _ if reinitialized.contains(&base) => 7,
+            _ if reinitialized.contains(&base) => COMPULSORY + 1,
             StateSelect::Never => 0,
             _ if matches!(state.name, Name::Derivative(_)) => 1,
             StateSelect::Avoid | StateSelect::Default if !written.contains(&derivative) => 2,
             StateSelect::Avoid => 3,
             StateSelect::Default => 4,
             StateSelect::Prefer => 5,
-            StateSelect::Always => 6,
+            StateSelect::Always => COMPULSORY,
         };
         (rank, state.fixed, !base.0)
     };
     // Each candidate is the derivative at the present level, and the highest one, which names its column.
     let highest = FxHashSet::from_iter(constraints.iter().flat_map(|c| c.entries.iter().map(|entry| entry.0)));
     let mut candidates = Vec::from_iter(highest.into_iter().map(|slot| (slot, slot)));
-    let mut dummies = FxHashSet::default();
+    let (mut dummies, mut rivals) = (FxHashSet::default(), Vec::new());
     for level in 1.. {
         constraints.retain(|constraint| constraint.order >= level);
         if constraints.is_empty() {
@@ -92,13 +103,42 @@ pub(crate) fn dummy_derivatives(
             row.sort_unstable_by_key(|entry| entry.0);
             row
         });
-        let chosen = independent_columns(rows.collect(), candidates.len(), 0.0);
-        let chosen = Vec::from_iter(chosen.into_iter().map(|column| candidates[column as usize]));
+        let pivots = independent_columns(rows.collect(), candidates.len());
+        let ranks = Vec::from_iter(candidates.iter().map(|candidate| wish(candidate.0).0));
+        rivals.extend(contested(&pivots, &ranks).into_iter().map(|(columns, state_count)| Rivals {
+            candidates: columns.into_iter().filter_map(|column| base_of(candidates[column].0)).collect(),
+            state_count,
+        }));
+        let chosen = Vec::from_iter(pivots.iter().map(|pivot| candidates[pivot.column as usize]));
         dummies.extend(chosen.iter().map(|candidate| candidate.0));
         let lower = |&(slot, highest): &(Slot, Slot)| Some((base_of(slot).filter(|&b| base_of(b).is_some())?, highest));
         candidates = chosen.iter().filter_map(lower).collect();
     }
-    dummies
+    (dummies, rivals)
+}
+
+/// Sets of columns of one rank that are linked through a pivot that may vanish, with how many of each are no pivots.
+fn contested(pivots: &[Pivot], ranks: &[u8]) -> Vec<(Vec<usize>, usize)> {
+    let mut sets: Vec<Vec<usize>> = Vec::new();
+    for pivot in pivots {
+        let column = pivot.column as usize;
+        if ranks[column] >= COMPULSORY || pivot.is_constant && !sets.iter().any(|set| set.contains(&column)) {
+            continue;
+        }
+        let mut joint = Vec::from_iter(pivot.rest.iter().map(|&c| c as usize).filter(|&c| ranks[c] == ranks[column]));
+        if joint.is_empty() {
+            continue;
+        }
+        joint.push(column);
+        let linked = Vec::from_iter(sets.extract_if(.., |set| set.iter().any(|member| joint.contains(member))));
+        joint.extend(linked.into_iter().flatten());
+        joint.sort_unstable();
+        joint.dedup();
+        sets.push(joint);
+    }
+    let is_free = |column: &&usize| pivots.binary_search_by_key(*column, |pivot| pivot.column as usize).is_err();
+    let counted = sets.into_iter().map(|set| (set.iter().filter(is_free).count(), set));
+    counted.filter(|&(count, _)| count > 0).map(|(count, set)| (set, count)).collect()
 }
 
 /// A number between 0.3 and 0.9 that has nothing to do with any other.
@@ -107,19 +147,30 @@ fn arbitrary(seed: impl std::hash::Hash) -> f64 {
     0.3 + 0.6 * (bits % 1_000_003) as f64 / 1_000_003.0
 }
 
-/// The value of `root` where variables and calls have arbitrary values, and both sides of a choice contribute.
-fn generic(graph: &mut Graph, root: NodeId, known: &mut NodeMap<f64>) -> f64 {
+/// The value of `root` at two points where variables and calls have arbitrary values, and both sides of a choice
+/// contribute. Only what changes between events differs between the two.
+fn generic(system: &mut System, root: NodeId, known: &mut NodeMap<Pair>) -> Pair {
+    let System { graph, variables, .. } = system;
     graph.fold(root, known, |graph, id, operands| {
-        let value = match (graph.node(id), operands) {
-            (Node::Constant(bits), _) => return f64::from_bits(bits),
-            (Node::Unary(operator, _), &[a]) => operator.apply(a),
-            (Node::Binary(operator @ (Binary::Add | Binary::Subtract), ..), &[a, b]) => {
-                Some(operator.apply(a, b)).filter(|sum| sum.abs() > 1e-12 * a.abs()).unwrap_or(0.0)
-            }
-            (Node::Binary(operator, ..), &[a, b]) if !operator.is_inequality() => operator.apply(a, b),
-            (Node::Select(condition, ..), &[_, a, b]) => b + arbitrary(condition) * (a - b),
-            _ => f64::NAN,
+        let varies = match graph.node(id) {
+            Node::Load(slot) => slot == TIME || variables[slot.index()].role == Role::Continuous,
+            _ => operands.iter().any(|pair| pair[0] != pair[1]),
         };
-        if value.is_finite() { value } else { arbitrary(id) }
+        [0, 1].map(|point| {
+            let value = match (graph.node(id), operands) {
+                (Node::Constant(bits), _) => return f64::from_bits(bits),
+                (Node::Unary(operator, _), &[a]) => operator.apply(a[point]),
+                (Node::Binary(operator @ (Binary::Add | Binary::Subtract), ..), &[a, b]) => {
+                    let sum = operator.apply(a[point], b[point]);
+                    if sum.abs() > 1e-12 * a[point].abs() { sum } else { 0.0 }
+                }
+                (Node::Binary(operator, ..), &[a, b]) if !operator.is_inequality() => {
+                    operator.apply(a[point], b[point])
+                }
+                (Node::Select(condition, ..), &[_, a, b]) => b[point] + arbitrary(condition) * (a[point] - b[point]),
+                _ => f64::NAN,
+            };
+            if value.is_finite() { value } else { arbitrary((id, varies && point == 1)) }
+        })
     })
 }
