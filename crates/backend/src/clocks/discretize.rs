@@ -165,7 +165,7 @@ impl Lowering<'_> {
         let added = (count..self.system.variables.len()).map(Slot::new);
         let mut variables = body.variables.clone();
         variables.extend(added.filter(|&slot| self.system.variable(slot).role == Role::Continuous));
-        let states = states.into_iter().map(|state| (state, self.system.derivative_of(state))).collect();
+        let states = states.0.into_iter().map(|state| (state, self.system.derivative_of(state))).collect();
         Ok(Reduced { problem, variables, states, inputs })
     }
 

@@ -132,7 +132,8 @@ impl Lowering<'_> {
     fn meaning(&mut self, operator: &Operator, meanings: &mut Meanings) -> Result<NodeId> {
         let &Operator { builtin, origin, result, operand, is_free, .. } = operator;
         let first = operator.arguments.first().copied().unwrap_or(Graph::ZERO);
-        let value = meanings.of(&mut self.system.graph, first, self.clocked(Some(operand)).is_some());
+        let is_clocked = self.clocked(Some(operand)).is_some();
+        let value = meanings.of(&mut self.system.graph, first, is_clocked);
         let variable = if let Node::Load(slot) = self.system.graph.node(value) { Some(slot) } else { None };
         let is_clock = variable.is_some_and(|slot| self.system.variable(slot).ty == Type::Clock);
         let is_steady = is_free && self.is_steady(value);

@@ -198,7 +198,7 @@ impl Lowering<'_> {
         self.define_at(tick, elapsed, sum);
         let kind = WatchKind::Relation(Binary::GreaterEqual, now, due);
         self.system.watches.push(Watch { result, kind, guard: Graph::ONE, origin });
-        let message = self.functions.table.strings.handle("the interval of a clock must be above zero");
+        let message = self.functions.table.strings.handle(&"the interval of a clock must be above zero".into());
         let message = self.system.graph.constant(message);
         self.system.assertions.push(Assertion { holds, message, is_error: Graph::ONE, origin });
         Ok(())
