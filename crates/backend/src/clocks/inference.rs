@@ -89,7 +89,9 @@ pub(super) fn infer(
     let mut families = Sets::new(count);
     for operator in partitions.operators.iter().filter(|operator| converts(operator.builtin)) {
         families.unite(operator.result, operator.operand);
-        [operator.result, operator.operand].map(|partition| inference.touching[partition].push(inference.links.len()));
+        for partition in [operator.result, operator.operand] {
+            inference.touching[partition].push(inference.links.len());
+        }
         inference.links.push(inference.link(operator)?);
     }
     let mut members = vec![Vec::new(); count];
