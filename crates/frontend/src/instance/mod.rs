@@ -31,6 +31,8 @@ use crate::typing::{Functions, RecordType, Target};
 
 /// The deepest nesting of components, and of base classes.
 pub(crate) const MAX_DEPTH: usize = 256;
+/// The most turns of all loops that are unrolled.
+pub(crate) const MAX_UNROLLED: usize = 2_000_000;
 /// The longest chain of sizes and values that each need the next.
 const MAX_QUESTIONS: usize = 20_000;
 
@@ -138,6 +140,8 @@ pub(crate) struct Flattener<'a> {
     pub added_inners: Vec<ComponentId>,
     /// Modifiers of arrays and records, which many components share.
     pub shared_values: FxHashMap<(*const ast::Expr, ScopeId), Target>,
+    /// The turns of the loops that were unrolled.
+    pub unrolled: usize,
     /// The instances that arrays of components hold in all.
     elements: usize,
     top_level: FxHashMap<Name, ClassId>,
@@ -208,6 +212,7 @@ impl<'a> Flattener<'a> {
             bus_variables: FxHashMap::default(),
             added_inners: Vec::new(),
             shared_values: FxHashMap::default(),
+            unrolled: 0,
             elements: 0,
             top_level: FxHashMap::default(),
             enumerations: FxHashMap::default(),

@@ -20,7 +20,8 @@ mod subscript;
 
 use std::rc::Rc;
 
-use flowjump_model::{Builtin, Expr, ExprKind, LocalId, Type};
+use flowjump_model::{Builtin, Expr, ExprKind, Iteration, LocalId, Type};
+use flowjump_syntax::ast::ForIndex;
 use flowjump_syntax::{Diagnostic, Name, Result, Span};
 use smallvec::SmallVec;
 
@@ -164,14 +165,38 @@ pub(crate) struct Site {
     next_local: u32,
     /// What `end` means in each of the enclosing subscripts.
     ends: Vec<Typed>,
-    /// Whether names may lead to conditional components, as in `connect`.
-    pub connects: bool,
+    pub is_attempt: bool,
 }
 
 impl Site {
-    pub fn new_local(&mut self) -> LocalId {
+    /// An iterator that no name leads to.
+    pub fn hidden_iterator(&mut self, name: Name, range: &Typed) -> (Iteration, Typed) {
+        let iterator = LocalId(self.next_local);
         self.next_local += 1;
-        LocalId(self.next_local - 1)
+        let value = Typed::scalar(ExprKind::Local(iterator), range.ty, range.span());
+        (Iteration { iterator, name: name.shared(), range: range.expr.clone() }, value)
+    }
+
+    pub fn declare(&mut self, index: &ForIndex, range: &Typed) -> Iteration {
+        let (iteration, value) = self.hidden_iterator(index.name, range);
+        self.iterators.push((index.name, value));
+        iteration
+    }
+
+    /// Runs one turn of an unrolled loop.
+    pub fn with_item<T>(&mut self, index: &ForIndex, item: Typed, step: impl FnOnce(&mut Self) -> T) -> T {
+        self.scoped(|site| {
+            site.iterators.push((index.name, item));
+            step(site)
+        })
+    }
+
+    /// Tries a loop's body for all turns at once. If that fails, only the outermost attempt is unrolled.
+    pub fn attempt<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_attempt, true);
+        let result = self.scoped(step);
+        self.is_attempt = outer;
+        result
     }
 
     /// Runs a step, and then forgets the iterators that it declared.
@@ -188,7 +213,7 @@ impl Flattener<'_> {
     /// For text of `scope` that becomes a part of the instance `user`.
     pub fn site(&self, scope: Option<ScopeId>, user: NodeId) -> Site {
         let (in_function, next_local) = (self[user].mode == Mode::Frame, self[user].locals);
-        Site { scope, in_function, iterators: Vec::new(), next_local, ends: Vec::new(), connects: false }
+        Site { scope, in_function, iterators: Vec::new(), next_local, ends: Vec::new(), is_attempt: false }
     }
 
     pub fn type_name(&self, ty: Type) -> &str {

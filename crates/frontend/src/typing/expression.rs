@@ -1,0 +1,164 @@
+//! The forms of expression, and conditional expressions.
+
+use flowjump_model::execute::with_stack;
+use flowjump_model::{ExprKind, Reduction, Type};
+use flowjump_syntax::{Result, Span, ast};
+
+use super::{Dim, Site, Target, Typed, meet};
+use crate::instance::{Flattener, error};
+
+impl Flattener<'_> {
+    pub fn expression(&mut self, site: &mut Site, written: &ast::Expr) -> Result<Typed> {
+        let span = written.span;
+        let (kind, ty) = match &written.kind {
+            ast::ExprKind::Integer(value) => (ExprKind::Integer(*value), Type::Integer),
+            ast::ExprKind::Real(value) => (ExprKind::Real(*value), Type::Real),
+            ast::ExprKind::Boolean(value) => (ExprKind::Boolean(*value), Type::Boolean),
+            ast::ExprKind::String(value) => (ExprKind::String(value.clone()), Type::String),
+            _ => return with_stack(|| self.compound(site, written)),
+        };
+        Ok(Typed::scalar(kind, ty, span))
+    }
+
+    pub fn scalar(&mut self, site: &mut Site, written: &ast::Expr, ty: Type) -> Result<Typed> {
+        let value = self.expression(site, written)?;
+        self.convert(value, ty, &[])
+    }
+
+    /// An expression, or the name of a type that stands for all its values.
+    pub(super) fn range_or_type(&mut self, site: &mut Site, written: &ast::Expr) -> Result<Typed> {
+        let ast::ExprKind::Reference(reference) = &written.kind else { return self.expression(site, written) };
+        match self.resolve(site, reference)? {
+            Target::Class(class) => self.all_values(class, written.span),
+            target => self.value(target, written.span),
+        }
+    }
+
+    fn compound(&mut self, site: &mut Site, written: &ast::Expr) -> Result<Typed> {
+        use ast::ExprKind::*;
+        let span = written.span;
+        match &written.kind {
+            Integer(_) | Real(_) | Boolean(_) | String(_) => self.expression(site, written),
+            Reference(reference) => {
+                let target = self.resolve(site, reference)?;
+                self.value(target, span)
+            }
+            Call(call) => self.call(site, call, span),
+            Closure(_) => Err(error("a function can only be the argument of a function", span, "used here")),
+            Negate(operand) => {
+                let operand = self.expression(site, operand)?;
+                self.negate(operand, span)
+            }
+            Plus(operand) => {
+                let operand = self.expression(site, operand)?;
+                if operand.is_numeric() { Ok(operand) } else { Err(self.expected("a number", &operand)) }
+            }
+            Not(operand) => {
+                let operand = self.expression(site, operand)?;
+                self.not(operand, span)
+            }
+            Chain(first, rest) => self.chain(site, first, rest),
+            If(branches, otherwise) => self.conditional(site, branches, otherwise, span),
+            Range { start, step, stop } => self.range(site, start, step.as_deref(), stop, span),
+            Array(elements) => {
+                let elements = self.expressions(site, elements)?;
+                self.array_of(elements, span)
+            }
+            Comprehension(body, indices) => self.comprehension(site, Reduction::Array, body, indices, span),
+            Matrix(rows) => self.matrix(site, rows, span),
+            Tuple(_) => Err(error("a list in parentheses can only take the outputs of a call", span, "used here")),
+            Index(array, subscripts) => {
+                let array = self.expression(site, array)?;
+                self.index_value(site, array, 0, subscripts, span)
+            }
+            End => site.ends.last().cloned().ok_or_else(|| error("`end` has a value only in a subscript", span, "used here")),
+            Break => Err(error("`break` is no value", span, "used here")),
+        }
+    }
+
+    pub(super) fn expressions(&mut self, site: &mut Site, written: &[ast::Expr]) -> Result<Vec<Typed>> {
+        written.iter().map(|expr| self.expression(site, expr)).collect()
+    }
+
+    /// The value of a condition that reads only what is already structural. Branches that it rules out are passed
+    /// over, since a library may have left them incomplete. Those of a plain `true` or `false` are checked.
+    pub(super) fn decided(&mut self, written: &ast::Expr, condition: &Typed) -> Option<bool> {
+        if matches!(written.kind, ast::ExprKind::Boolean(_)) || !self.is_settled(&condition.expr) {
+            return None;
+        }
+        Some(self.evaluate(&condition.expr).ok()?.number()? != 0.0)
+    }
+
+    /// Conditions become structural only if the branches differ in size, or one of them is not valid.
+    fn conditional(
+        &mut self,
+        site: &mut Site,
+        written: &[(ast::Expr, ast::Expr)],
+        mut otherwise: &ast::Expr,
+        span: Span,
+    ) -> Result<Typed> {
+        let (mut conditions, mut values) = (Vec::new(), Vec::new());
+        for (test, value) in written {
+            let condition = self.scalar(site, test, Type::Boolean)?;
+            match self.decided(test, &condition) {
+                Some(false) => {}
+                Some(true) => {
+                    otherwise = value;
+                    break;
+                }
+                None => {
+                    conditions.push(condition.expr);
+                    values.push(self.expression(site, value));
+                }
+            }
+        }
+        values.push(self.expression(site, otherwise));
+        let ty = self.element_type(values.iter().flatten())?.unwrap_or(Type::Real);
+        let mut first = 0;
+        if !is_uniform(&values) {
+            while let Some(condition) = conditions.get(first) {
+                match self.number_if_known(condition)? {
+                    Some(0.0) => first += 1,
+                    Some(_) => return self.retype(values.swap_remove(first)?, ty),
+                    None => break,
+                }
+            }
+        }
+        let is_open = site.in_function || conditions[first..].iter().all(|condition| self.is_parametric(condition));
+        let values = values.drain(first..).map(|value| self.retype(value?, ty));
+        let mut values = values.collect::<Result<Vec<_>>>()?;
+        let Some(last) = values.pop() else { return Err(error("this `if` has no value", span, "here")) };
+        if values.is_empty() {
+            return Ok(last);
+        }
+        let mut dims = last.dims.clone();
+        for value in &values {
+            if value.dims.len() != dims.len() || !is_open && meet(&value.dims, &dims).is_none() {
+                return Err(self.mismatch("the branches of this `if` differ in size", value, &last));
+            }
+            dims.iter_mut().zip(&value.dims).filter(|(a, b)| a.size != b.size).for_each(|(a, _)| *a = Dim::UNKNOWN);
+        }
+        if dims.contains(&Dim::UNKNOWN) {
+            conditions[first..].iter().try_for_each(|condition| self.settle(condition))?;
+        }
+        let branches = conditions.drain(first..).zip(values.into_iter().map(|value| value.expr)).collect();
+        Ok(Typed::new(ExprKind::If { branches, otherwise: last.expr }, ty, dims, span))
+    }
+
+    /// The type that holds all these values.
+    pub(super) fn element_type<'t>(&self, values: impl IntoIterator<Item = &'t Typed>) -> Result<Option<Type>> {
+        let mut values = values.into_iter();
+        let Some(first) = values.next() else { return Ok(None) };
+        let common = values.try_fold(first.ty, |ty, value| {
+            self.common_type(ty, value.ty).ok_or_else(|| self.mismatch("these values must have one type", first, value))
+        });
+        common.map(Some)
+    }
+}
+
+fn is_uniform(values: &[Result<Typed>]) -> bool {
+    values.windows(2).all(|pair| match pair {
+        [Ok(a), Ok(b)] => a.dims.iter().map(|dim| dim.size).eq(b.dims.iter().map(|dim| dim.size)),
+        _ => false,
+    })
+}
