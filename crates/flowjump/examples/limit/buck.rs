@@ -29,7 +29,12 @@ impl Mode {
         let (resistance, source) = (1.0 / (chopper + diode), SUPPLY * chopper / (chopper + diode));
         let [[a, b], [c, d]] = [[-resistance / L, -1.0 / L], [1.0 / C, -1.0 / (R * C)]];
         let current = source / (resistance + R);
-        Self { matrix: [[a, b], [c, d]], rest: [current, R * current], half_trace: 0.5 * (a + d), determinant: a * d - b * c }
+        Self {
+            matrix: [[a, b], [c, d]],
+            rest: [current, R * current],
+            half_trace: 0.5 * (a + d),
+            determinant: a * d - b * c,
+        }
     }
 
     fn slope(&self, x: State) -> State {

@@ -56,7 +56,8 @@ pub fn run() -> Rows {
             while next_row <= (t + h).min(STOP) {
                 let s = (next_row - t) / h;
                 let at = |i: usize| {
-                    x[i] + s * s * (3.0 - 2.0 * s) * (end[i] - x[i]) + h * s * (1.0 - s) * ((1.0 - s) * k1[i] - s * k7[i])
+                    x[i] + s * s * (3.0 - 2.0 * s) * (end[i] - x[i])
+                        + h * s * (1.0 - s) * ((1.0 - s) * k1[i] - s * k7[i])
                 };
                 rows.push([next_row, at(0), at(N - 1)]);
                 next_row += INTERVAL;
