@@ -112,6 +112,11 @@ Self {
         self.declaration.span
     }
 
+    pub fn has_value(&self) -> bool {
+        let value = self.modifiers.iter().find_map(|modifier| modifier.value);
+        value.is_some_and(|value| !matches!(value.kind, ast::ExprKind::Break))
+    }
+
     /// Whether it only stands for an `inner` component.
     pub fn is_alias(&self) -> bool {
         self.outer && !self.inner
@@ -322,7 +327,7 @@ impl<'a> Flattener<'a> {
         let variability = match prefixes.variability {
             Some(ast::Variability::Constant) => Variability::Constant,
             Some(ast::Variability::Parameter) => Variability::Parameter,
-            None if ty == Type::Object && self[id].modifiers.iter().any(|modifier| modifier.value.is_some()) => {
+            None if ty == Type::Object && self[id].has_value() => {
                 Variability::Parameter
             }
             None if ty == Type::Real => Variability::Continuous,

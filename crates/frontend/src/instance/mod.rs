@@ -82,6 +82,13 @@ pub(crate) struct Node {
     components: Option<Rc<[ComponentId]>>,
 }
 
+impl Node {
+    /// Empty until [`Flattener::components_of`] has been asked.
+    pub fn components(&self) -> Rc<[ComponentId]> {
+        self.components.clone().unwrap_or_default()
+    }
+}
+
 /// The text of one class as a part of an instance. Names are looked up from here.
 pub(crate) struct Scope<'a> {
     pub node: NodeId,
@@ -109,6 +116,7 @@ pub(crate) struct Inherited {
 pub(crate) enum Question {
     Form(ClassId),
     Signature(ClassId),
+    Body(ClassId),
     Class(ComponentId),
     Condition(ComponentId),
     Dimension(ComponentId, usize),
@@ -264,7 +272,7 @@ impl<'a> Flattener<'a> {
     fn subject(&self, question: Question) -> (String, Span) {
         let of = |what: &str, id: ComponentId| (format!("the {what} of `{}`", self.path_of(id)), self[id].span());
         match question {
-            Question::Form(id) | Question::Signature(id) => {
+            Question::Form(id) | Question::Signature(id) | Question::Body(id) => {
                 (format!("the definition of `{}`", self[id].name), self[id].span())
             }
             Question::Class(id) => of("class", id),

@@ -180,12 +180,12 @@ impl Flattener<'_> {
             for item in self.items(&range)? {
                 values.push(site.with_item(index, item, |site| self.comprehension(site, reduction, body, inner, span))?);
             }
-            return self.reduce_values(reduction, values, span);
+            return self.reduce_values(site, reduction, values, span);
         }
         self.reduce_symbolically(reduction, iteration, range.dims[0], value?, span)
     }
 
-    pub(super) fn reduce_values(&mut self, reduction: Reduction, mut values: Vec<Typed>, span: Span) -> Result<Typed> {
+    pub(super) fn reduce_values(&mut self, site: &mut Site, reduction: Reduction, mut values: Vec<Typed>, span: Span) -> Result<Typed> {
         let operator = match reduction {
             Reduction::Array => return self.array_of(values, span),
             Reduction::Sum => Operator::Add,
@@ -196,7 +196,7 @@ impl Flattener<'_> {
             }
         };
         let first = values.remove(0);
-        self.combine(first, values.into_iter().map(|value| (operator, value)).collect())
+        self.combine(site, first, values.into_iter().map(|value| (operator, value)).collect())
     }
 
     pub(super) fn reduce_symbolically(

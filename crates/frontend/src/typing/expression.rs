@@ -47,7 +47,7 @@ impl Flattener<'_> {
             Closure(_) => Err(error("a function can only be the argument of a function", span, "used here")),
             Negate(operand) => {
                 let operand = self.expression(site, operand)?;
-                self.negate(operand, span)
+                self.negate(site, operand, span)
             }
             Plus(operand) => {
                 let operand = self.expression(site, operand)?;
@@ -55,7 +55,7 @@ impl Flattener<'_> {
             }
             Not(operand) => {
                 let operand = self.expression(site, operand)?;
-                self.not(operand, span)
+                self.not(site, operand, span)
             }
             Chain(first, rest) => self.chain(site, first, rest),
             If(branches, otherwise) => self.conditional(site, branches, otherwise, span),

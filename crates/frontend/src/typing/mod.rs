@@ -25,7 +25,7 @@ use flowjump_syntax::ast::ForIndex;
 use flowjump_syntax::{Diagnostic, Name, Result, Span};
 use smallvec::SmallVec;
 
-pub(crate) use function::Functions;
+pub(crate) use function::{Functions, Signature};
 pub(crate) use record::RecordType;
 pub(crate) use reference::Target;
 pub(crate) use statement::Action;
@@ -175,6 +175,16 @@ impl Site {
         self.next_local += 1;
         let value = Typed::scalar(ExprKind::Local(iterator), range.ty, range.span());
         (Iteration { iterator, name: name.shared(), range: range.expr.clone() }, value)
+    }
+
+    /// Keeps new iterators apart from those of an expression that is to stand within their loops.
+    fn avoid_iterators_of(&mut self, expr: &Expr) {
+        expr.any(|part| {
+            if let ExprKind::Comprehension { iteration, .. } = &*part.kind {
+                self.next_local = self.next_local.max(iteration.iterator.0 + 1);
+            }
+            false
+        });
     }
 
     pub fn declare(&mut self, index: &ForIndex, range: &Typed) -> Iteration {

@@ -65,31 +65,31 @@ impl Flattener<'_> {
         let first = self.expression(site, first)?;
         if let [(operator, second)] = rest {
             let second = self.expression(site, second)?;
-            return self.binary(*operator, first, second);
+            return self.binary(site, *operator, first, second);
         }
         let rest = rest.iter().map(|(operator, operand)| Ok((*operator, self.expression(site, operand)?)));
         let rest = rest.collect::<Result<Vec<_>>>()?;
-        self.combine(first, rest)
+        self.combine(site, first, rest)
     }
 
-    pub(super) fn combine(&mut self, first: Typed, mut rest: Vec<(Operator, Typed)>) -> Result<Typed> {
+    pub(super) fn combine(&mut self, site: &mut Site, first: Typed, mut rest: Vec<(Operator, Typed)>) -> Result<Typed> {
         if rest.len() <= LONGEST_CHAIN {
-            return rest.into_iter().try_fold(first, |left, (operator, right)| self.binary(operator, left, right));
+            return rest.into_iter().try_fold(first, |left, (operator, right)| self.binary(site, operator, left, right));
         }
         let mut second_half = rest.split_off(rest.len() / 2);
         let (operator, middle) = second_half.remove(0);
         if matches!(scalar_operator(operator), Binary::Subtract | Binary::Divide) {
             second_half.iter_mut().for_each(|(operator, _)| *operator = inverse(*operator));
         }
-        let (left, right) = (self.combine(first, rest)?, self.combine(middle, second_half)?);
-        self.binary(operator, left, right)
+        let (left, right) = (self.combine(site, first, rest)?, self.combine(site, middle, second_half)?);
+        self.binary(site, operator, left, right)
     }
 
-    pub(super) fn binary(&mut self, operator: Operator, a: Typed, b: Typed) -> Result<Typed> {
+    pub(super) fn binary(&mut self, site: &mut Site, operator: Operator, a: Typed, b: Typed) -> Result<Typed> {
         use Operator::*;
         let span = if a.span().file == b.span().file && a.span().start <= b.span().end { a.span().to(b.span()) } else { a.span() };
         if matches!(a.ty, Type::Record(_)) || matches!(b.ty, Type::Record(_)) {
-            return self.overloaded_binary(operator, a, b, span);
+            return self.overloaded_binary(site, operator, a, b, span);
         }
         let scalar = scalar_operator(operator);
         let ty = match (scalar, self.common_type(a.ty, b.ty)) {
@@ -129,9 +129,9 @@ impl Flattener<'_> {
         self.mismatch(format!("the operator `{}` cannot take operands of these {what}", operator.symbol()), a, b)
     }
 
-    pub(super) fn negate(&mut self, operand: Typed, span: Span) -> Result<Typed> {
+    pub(super) fn negate(&mut self, site: &mut Site, operand: Typed, span: Span) -> Result<Typed> {
         let kind = match (operand.ty, &*operand.expr.kind) {
-            (Type::Record(_), _) => return self.overloaded_unary("'-'", operand, span),
+            (Type::Record(_), _) => return self.overloaded_unary(site, "'-'", operand, span),
             _ if !operand.is_numeric() => return Err(self.expected("a number", &operand)),
             (_, ExprKind::Real(value)) => ExprKind::Real(-value),
             (_, ExprKind::Integer(value)) => ExprKind::Integer(value.wrapping_neg()),
@@ -140,9 +140,9 @@ impl Flattener<'_> {
         Ok(Typed::new(kind, operand.ty, operand.dims, span))
     }
 
-    pub(super) fn not(&mut self, operand: Typed, span: Span) -> Result<Typed> {
+    pub(super) fn not(&mut self, site: &mut Site, operand: Typed, span: Span) -> Result<Typed> {
         match operand.ty {
-            Type::Record(_) => self.overloaded_unary("'not'", operand, span),
+            Type::Record(_) => self.overloaded_unary(site, "'not'", operand, span),
             Type::Boolean => Ok(Typed::new(ExprKind::Unary(Unary::Not, operand.expr), Type::Boolean, operand.dims, span)),
             _ => Err(self.expected("Boolean", &operand)),
         }

@@ -1,0 +1,390 @@
+//! Calls: which function is meant, which argument goes where, and what comes back (specification, section 12.4).
+
+use std::rc::Rc;
+
+use flowjump_model::{Builtin, Call, Callee, Expr, ExprKind, Reduction, Subscript, Type};
+use flowjump_syntax::ast::{self, Restriction};
+use flowjump_syntax::{Name, Result, Span};
+
+use super::function::{Kind, Parameter, Signature};
+use super::record::record_literal;
+use super::{Dim, Dims, Site, Target, Typed, meet};
+use crate::instance::{Base, ClassId, Flattener, Member, error};
+
+/// A vectorized call over at most this many elements is spelt out.
+const MAX_SPELT_OUT: usize = 64;
+
+/// What the name in a call stands for.
+pub(super) enum Callable {
+    Builtin(String),
+    Class(ClassId),
+    /// An input of the enclosing function.
+    Local(Callee, Rc<Signature>),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Arguments {
+    pub positional: Vec<Typed>,
+    pub named: Vec<(Name, Typed)>,
+}
+
+/// One argument for each input.
+pub(super) type Given = Vec<Option<Typed>>;
+
+impl Arguments {
+    pub fn of(positional: impl Into<Vec<Typed>>) -> Self {
+        Self { positional: positional.into(), named: Vec::new() }
+    }
+
+    /// Inputs that have no argument stay `None`.
+    pub fn place(self, signature: &Signature, span: Span) -> Result<Given> {
+        if let Some(extra) = self.positional.get(signature.inputs.len()) {
+            let (name, count) = (&signature.name, signature.inputs.len());
+            return Err(error(format!("too many arguments for `{name}`, which has {count} inputs"), extra.span(), "one too many")
+                .at(span, "in this call"));
+        }
+        let mut given: Given = self.positional.into_iter().map(Some).collect();
+        given.resize(signature.inputs.len(), None);
+        for (name, value) in self.named {
+            let span = value.span();
+            if given[signature.input_named(name, span)? as usize].replace(value).is_some() {
+                return Err(error(format!("the input `{name}` is given twice"), span, "given again here"));
+            }
+        }
+        Ok(given)
+    }
+
+    pub fn place_all(self, signature: &Signature, span: Span) -> Result<Given> {
+        let given = self.place(signature, span)?;
+        match signature.inputs.iter().zip(&given).find(|(input, value)| value.is_none() && !input.has_default) {
+            Some((input, _)) => {
+                Err(error(format!("the input `{}` of `{}` has no value", input.name, signature.name), span, "in this call"))
+            }
+            None => Ok(given),
+        }
+    }
+}
+
+fn flat_call(callee: Callee, given: &Given) -> Call {
+    Call { callee, arguments: given.iter().map(|value| value.as_ref().map(|value| value.expr.clone())).collect() }
+}
+
+impl Flattener<'_> {
+    pub(super) fn callable(&mut self, site: &mut Site, name: &ast::Reference) -> Result<Callable> {
+        let first = &name.parts[0];
+        let found = self.find(site.scope.filter(|_| !name.global), first.name)?;
+        let may_be_builtin = match found.map(|found| found.member) {
+            None => true,
+            Some(Member::Class(class)) => name.parts.len() == 1 && self[class].definition.is_none(),
+            Some(Member::Component(id)) => name.parts.len() == 1 && !self.form_of(id)?.restriction.is_function(),
+        };
+        if may_be_builtin {
+            let text = name.to_string();
+            let text = text.trim_start_matches('.');
+            if super::builtin::NAMES.contains(&text) {
+                return Ok(Callable::Builtin(text.to_owned()));
+            } else if found.is_none() {
+                return Err(self.not_found(site.scope, first.name, first.span, super::builtin::NAMES));
+            }
+        }
+        self.check_function_name(site, name)?;
+        let not_callable = || error(format!("`{name}` is no function"), name.span, "called here");
+        match self.resolve(site, name)? {
+            Target::Class(class) => Ok(Callable::Class(class)),
+            Target::Component(id) if self.type_of(id)? == Type::Function => {
+                let Some(&ExprKind::Local(local)) = self[id].place.as_ref().map(|place| &*place.kind) else {
+                    return Err(not_callable());
+                };
+                let class = self.class_of(id)?;
+                Ok(Callable::Local(Callee::Local(local), self.signature(class)?))
+            }
+            _ => Err(not_callable()),
+        }
+    }
+
+    pub(super) fn arguments(&mut self, site: &mut Site, call: &ast::Call) -> Result<Arguments> {
+        let mut arguments = Arguments::default();
+        for value in &call.positional {
+            arguments.positional.push(match &call.indices[..] {
+                [] => self.argument(site, value)?,
+                indices => self.comprehension(site, Reduction::Array, value, indices, value.span)?,
+            });
+        }
+        for (name, value) in &call.named {
+            arguments.named.push((*name, self.argument(site, value)?));
+        }
+        Ok(arguments)
+    }
+
+    fn argument(&mut self, site: &mut Site, written: &ast::Expr) -> Result<Typed> {
+        let span = written.span;
+        let (callable, arguments) = match &written.kind {
+            ast::ExprKind::Closure(call) => (self.callable(site, &call.function)?, self.arguments(site, call)?),
+            ast::ExprKind::Reference(reference) => match self.resolve(site, reference)? {
+                Target::Class(class) if self.form(class)?.restriction.is_function() => {
+                    (Callable::Class(class), Arguments::default())
+                }
+                target => return self.value(target, span),
+            },
+            _ => return self.expression(site, written),
+        };
+        let (callee, signature) = match callable {
+            Callable::Class(class) if self.form(class)?.restriction.is_function() => self.callee(class, span)?,
+            Callable::Local(callee, signature) => (callee, signature),
+            _ => return Err(error("only a declared function can be an argument", span, "used here")),
+        };
+        let given = arguments.place(&signature, span)?;
+        let given = self.convert_arguments(&signature, given)?;
+        Ok(Typed::scalar(ExprKind::Closure(flat_call(callee, &given)), Type::Function, span))
+    }
+
+    pub(super) fn callee(&mut self, class: ClassId, span: Span) -> Result<(Callee, Rc<Signature>)> {
+        let id = self.function_id(class, span)?;
+        Ok((Callee::Function(id), self.functions.signatures[id.index()].clone()))
+    }
+
+    pub(super) fn call(&mut self, site: &mut Site, call: &ast::Call, span: Span) -> Result<Typed> {
+        let class = match self.callable(site, &call.function)? {
+            Callable::Builtin(name) => return self.builtin(site, &name, call, span),
+            Callable::Class(class) => class,
+            Callable::Local(callee, signature) => {
+                let given = self.arguments(site, call)?.place_all(&signature, span)?;
+                return self.apply(site, callee, &signature, given, span);
+            }
+        };
+        let form = self.form(class)?;
+        if form.restriction.is_record() && let Some(source) = self.model_argument(site, call)? {
+            let record = self.record_type(class)?;
+            return self.cast_to_record(site, record, source, span);
+        }
+        let mut arguments = self.arguments(site, call)?;
+        let function = match form.base {
+            Base::Simple(ty @ Type::Enumeration(id)) if arguments.positional.len() == 1 && arguments.named.is_empty() => {
+                let position = arguments.positional.swap_remove(0);
+                if position.ty != Type::Integer {
+                    return Err(self.expected("Integer", &position));
+                }
+                return Ok(Typed::builtin(Builtin::ToEnumeration(id), [position.expr], ty, position.dims, span));
+            }
+            Base::Simple(Type::Object) => self.local_class(class, "constructor")?,
+            Base::Simple(_) => None,
+            Base::Composite if form.restriction == Restriction::Operator => {
+                let candidates = self.functions_of_operator(class)?;
+                self.choose_overload(&candidates, &arguments, span)?
+            }
+            Base::Composite if self.form(form.target)?.restriction == Restriction::OperatorRecord => {
+                let candidates = self.overloads(class, "'constructor'")?;
+                self.choose_overload(&candidates, &arguments, span)?.or(Some(class))
+            }
+            Base::Composite => (form.restriction.is_function() || form.restriction.is_record()).then_some(class),
+        };
+        let Some(function) = function else {
+            return Err(error(format!("`{}` is no function that takes these arguments", call.function), span, "called here"));
+        };
+        self.call_class(site, function, arguments, span)
+    }
+
+    /// The only argument, if it is an instance of a model, block or connector.
+    fn model_argument(&mut self, site: &mut Site, call: &ast::Call) -> Result<Option<Target>> {
+        let ([ast::Expr { kind: ast::ExprKind::Reference(name), .. }], [], []) =
+            (&call.positional[..], &call.named[..], &call.indices[..])
+        else {
+            return Ok(None);
+        };
+        let target = self.resolve(site, name)?;
+        let form = match target {
+            Target::Component(id) => self.form_of(id)?,
+            Target::Node(node) => self.form(self[node].class)?,
+            _ => return Ok(None),
+        };
+        let is_value = form.base != Base::Composite || self.form(form.target)?.restriction.is_record();
+        Ok((!is_value).then_some(target))
+    }
+
+    pub(super) fn call_class(&mut self, site: &mut Site, class: ClassId, arguments: Arguments, span: Span) -> Result<Typed> {
+        let (callee, signature) = self.callee(class, span)?;
+        let given = arguments.place_all(&signature, span)?;
+        self.apply(site, callee, &signature, given, span)
+    }
+
+    /// The first output. Arguments with more dimensions than their inputs make a call for each element.
+    fn apply(&mut self, site: &mut Site, callee: Callee, signature: &Signature, given: Given, span: Span) -> Result<Typed> {
+        let is_vectorized = |input: &Parameter, value: &Typed| value.dims.len() > input.dims.len();
+        let pairs = || signature.inputs.iter().zip(&given).filter_map(|(input, value)| Some((input, value.as_ref()?)));
+        let vectorized: Vec<_> = pairs().filter(|(input, value)| is_vectorized(input, value)).collect();
+        if let Some(&(first_input, first)) = vectorized.first() {
+            let outer = |input: &Parameter, value: &Typed| Dims::from_slice(&value.dims[..value.dims.len() - input.dims.len()]);
+            let differs = |(input, value): &&(&Parameter, &Typed)| meet(&outer(first_input, first), &outer(input, value)).is_none();
+            if let Some((_, other)) = vectorized.iter().find(differs) {
+                return Err(self.mismatch("the arrays of a vectorized call must have one size", first, other));
+            }
+            if signature.outputs.len() > 1 {
+                return Err(self.expected(&self.describe(first_input.ty, &first_input.dims), first)
+                    .note("only a function with one output can be applied to each element"));
+            }
+            let arrays: Vec<_> = vectorized.iter().map(|(_, value)| *value).collect();
+            return self.for_each_row(site, &arrays, pairs().map(|(_, value)| value), span, &mut |this, site, row| {
+                let rows = signature.inputs.iter().zip(&given).map(|(input, value)| {
+                    value.as_ref().map(|value| if is_vectorized(input, value) { row(value) } else { value.clone() })
+                });
+                this.apply(site, callee, signature, rows.collect(), span)
+            });
+        }
+        let given = self.convert_arguments(signature, given)?;
+        if let Kind::Constructor(record) = signature.kind {
+            if given.iter().flatten().count() == self.model.records[record.index()].fields.len() {
+                return Ok(record_literal(record, given.into_iter().flatten().collect(), span));
+            }
+            return Ok(Typed::scalar(ExprKind::Call(flat_call(callee, &given), 0), Type::Record(record), span));
+        }
+        if signature.outputs.is_empty() {
+            return Err(error(format!("`{}` has no output", signature.name), span, "a value is needed"));
+        }
+        self.output(callee, signature, &given, 0, span)
+    }
+
+    /// An array with a result for each row of `arrays`. `operands` are all the values that `result` may use.
+    pub(super) fn for_each_row<'t>(
+        &mut self,
+        site: &mut Site,
+        arrays: &[&Typed],
+        operands: impl Iterator<Item = &'t Typed>,
+        span: Span,
+        result: &mut RowResult<'_, Self>,
+    ) -> Result<Typed> {
+        let turns = arrays.iter().map(|array| array.dims[0]).find(|dim| dim.size.is_some()).unwrap_or(Dim::UNKNOWN);
+        if let Some(size @ 1..=MAX_SPELT_OUT) = turns.size {
+            let rows = (0..size).map(|position| result(self, site, &|array| array.element(position, span)));
+            let rows = rows.collect::<Result<_>>()?;
+            return self.array_of(rows, span);
+        }
+        let range = self.indices_of(Dim::sized(turns.size), Some(arrays[0].size(0, span)), span);
+        site.scoped(|site| {
+            operands.for_each(|operand| site.avoid_iterators_of(&operand.expr));
+            let (iteration, index) = site.hidden_iterator(Name::new("'i'"), &range);
+            let body = result(self, site, &|array| array.clone().indexed(&[Some(index.clone())], span))?;
+            self.reduce_symbolically(Reduction::Array, iteration, turns, body, span)
+        })
+    }
+
+    fn convert_arguments(&mut self, signature: &Signature, given: Given) -> Result<Given> {
+        let convert = |(input, value): (&Parameter, Option<Typed>)| {
+            let Some(value) = value else { return Ok(None) };
+            self.check_function_argument(input, &value)?;
+            let converted = self.convert(value, input.ty, &input.dims);
+            let label = || format!("for the input `{}` of `{}`", input.name, signature.name);
+            converted.map(Some).map_err(|error| error.at(self[input.component].span(), label()))
+        };
+        signature.inputs.iter().zip(given).map(convert).collect()
+    }
+
+    fn check_function_argument(&mut self, input: &Parameter, value: &Typed) -> Result<()> {
+        let (Type::Function, ExprKind::Closure(Call { callee: Callee::Function(id), arguments })) = (input.ty, &*value.expr.kind)
+        else {
+            return Ok(());
+        };
+        let class = self.class_of(input.component)?;
+        let (wanted, found) = (self.signature(class)?, self.functions.signatures[id.index()].clone());
+        let fits = |a: &Parameter, b: &Parameter| self.common_type(a.ty, b.ty).is_some() && meet(&a.dims, &b.dims).is_some();
+        let mut unbound = found.inputs.iter().zip(arguments).filter(|(_, bound)| bound.is_none()).map(|(input, _)| input);
+        let mut outputs = found.outputs.iter();
+        if wanted.inputs.iter().all(|a| unbound.next().is_some_and(|b| fits(a, b)))
+            && unbound.all(|extra| extra.has_default)
+            && wanted.outputs.iter().all(|a| outputs.next().is_some_and(|b| fits(a, b)))
+        {
+            return Ok(());
+        }
+        let message = format!("`{}` does not have the inputs and outputs of `{}`", found.name, wanted.name);
+        Err(error(message, value.span(), "given here"))
+    }
+
+    /// A call of a declared function as an equation or statement, with all its outputs.
+    pub(super) fn call_with_outputs(
+        &mut self,
+        site: &mut Site,
+        callable: Callable,
+        call: &ast::Call,
+        span: Span,
+    ) -> Result<(Call, Vec<Typed>)> {
+        let (callee, signature) = match callable {
+            Callable::Class(class) if self.form(class)?.restriction.is_function() => self.callee(class, span)?,
+            Callable::Local(callee, signature) => (callee, signature),
+            _ => return Err(error(format!("`{}` is no declared function", call.function), span, "called here")),
+        };
+        let given = self.arguments(site, call)?.place_all(&signature, span)?;
+        let given = self.convert_arguments(&signature, given)?;
+        let outputs = (0..signature.outputs.len()).map(|position| self.output(callee, &signature, &given, position, span));
+        Ok((flat_call(callee, &given), outputs.collect::<Result<_>>()?))
+    }
+
+    fn output(&mut self, callee: Callee, signature: &Signature, given: &Given, position: usize, span: Span) -> Result<Typed> {
+        let output = &signature.outputs[position];
+        let mut dims = output.dims.clone();
+        if dims.iter().any(|dimension| dimension.size.is_none()) {
+            for (dimension, size) in dims.iter_mut().zip(self.local_sizes(output.component)?) {
+                if dimension.size.is_none()
+                    && let Some(size) = size.and_then(|size| self.in_caller(&size, signature, given))
+                {
+                    *dimension = self.size_given_by(&size)?;
+                }
+            }
+        }
+        Ok(Typed::new(ExprKind::Call(flat_call(callee, given), position as u32), output.ty, dims, span))
+    }
+
+    /// An input, or a field of one, as the caller gives it.
+    fn given_value(&mut self, expr: &Expr, signature: &Signature, given: &Given) -> Option<Typed> {
+        match &*expr.kind {
+            ExprKind::Local(local) => {
+                let position = signature.inputs.iter().position(|input| input.local == *local)?;
+                given[position].clone().or_else(|| {
+                    let default = self.binding(signature.inputs[position].component).ok()??;
+                    let is_earlier = !default.expr.any(|part| matches!(*part.kind, ExprKind::Local(other) if other >= *local));
+                    let expr = is_earlier.then(|| self.in_caller(&default.expr, signature, given))??;
+                    Some(Typed::of(expr, default.ty, default.dims))
+                })
+            }
+            ExprKind::Field(record, position) => {
+                let record = self.given_value(record, signature, given)?;
+                let Type::Record(id) = record.ty else { return None };
+                let name = Name::new(&self.model.records[id.index()].fields[*position as usize].0);
+                self.field(record, name, expr.span).ok()
+            }
+            _ => None,
+        }
+    }
+
+    /// A size from a function's frame in terms of the arguments, if it is of a common form.
+    fn in_caller(&mut self, expr: &Expr, signature: &Signature, given: &Given) -> Option<Expr> {
+        let mut map = |expr: &Expr| self.in_caller(expr, signature, given);
+        let kind = match &*expr.kind {
+            ExprKind::Local(_) | ExprKind::Field(..) => return Some(self.given_value(expr, signature, given)?.expr),
+            ExprKind::Builtin(Builtin::Size, arguments) => {
+                let array = self.given_value(&arguments[0], signature, given)?;
+                let &ExprKind::Integer(position) = &*arguments.get(1)?.kind else { return None };
+                return Some(array.size(position as usize - 1, expr.span).expr);
+            }
+            ExprKind::Unary(operator, a) => ExprKind::Unary(*operator, map(a)?),
+            ExprKind::Binary(operator, a, b) => ExprKind::Binary(*operator, map(a)?, map(b)?),
+            ExprKind::Builtin(operator, all) => ExprKind::Builtin(*operator, all.iter().map(map).collect::<Option<_>>()?),
+            ExprKind::Array(all) => ExprKind::Array(all.iter().map(map).collect::<Option<_>>()?),
+            ExprKind::If { branches, otherwise } => ExprKind::If {
+                branches: branches.iter().map(|(test, value)| map(test).zip(map(value))).collect::<Option<_>>()?,
+                otherwise: map(otherwise)?,
+            },
+            ExprKind::Index(array, subscripts) => match &subscripts[..] {
+                [Subscript::Index(index)] => ExprKind::Index(map(array)?, vec![Subscript::Index(map(index)?)]),
+                _ => return None,
+            },
+            ExprKind::Call(Call { callee: callee @ Callee::Function(_), arguments }, output) => {
+                let arguments = arguments.iter().map(|value| value.as_ref().map_or(Some(None), |value| map(value).map(Some)));
+                ExprKind::Call(Call { callee: *callee, arguments: arguments.collect::<Option<_>>()? }, *output)
+            }
+            _ => return (!expr.any(|part| matches!(*part.kind, ExprKind::Local(_)))).then(|| expr.clone()),
+        };
+        Some(Expr::new(kind, expr.span))
+    }
+}
+
+/// Gives the result for one row, from a way to take that row of an array.
+pub(super) type RowResult<'r, F> = dyn FnMut(&mut F, &mut Site, &dyn Fn(&Typed) -> Typed) -> Result<Typed> + 'r;

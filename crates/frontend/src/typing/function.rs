@@ -1,0 +1,308 @@
+//! Functions (specification, chapter 12). A call needs only the signature; the body is typed when it is first run,
+//! or else at the end.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use flowjump_model::execute::with_stack;
+use flowjump_model::{
+    Body, Expr, ExprKind, External, Function, FunctionId, Inline, Local, LocalId, RecordId, Statement, StatementKind, Type,
+};
+use flowjump_syntax::ast::{self, Causality, ClassKind, Purity, Variability};
+use flowjump_syntax::{Name, Result, Span};
+use rustc_hash::FxHashMap;
+
+use super::{Dims, Target};
+use crate::instance::{ClassId, ComponentId, Flattener, Mode, NodeId, Question, ScopeId, error};
+
+#[derive(Default)]
+pub(crate) struct Functions {
+    by_class: FxHashMap<ClassId, Rc<Signature>>,
+    /// The variables of each frame, in the order of their places.
+    frames: FxHashMap<NodeId, Rc<[ComponentId]>>,
+    /// By [`FunctionId`].
+    pub signatures: Vec<Rc<Signature>>,
+    flat: Vec<Option<Arc<Function>>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Signature {
+    pub name: String,
+    pub class: ClassId,
+    pub node: NodeId,
+    pub inputs: Vec<Parameter>,
+    pub outputs: Vec<Parameter>,
+    pub kind: Kind,
+}
+
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Written,
+    /// Its one output is not among the parameters.
+    Constructor(RecordId),
+    PartialDerivative(FunctionId, Vec<u32>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Parameter {
+    pub name: Name,
+    pub component: ComponentId,
+    pub local: LocalId,
+    pub ty: Type,
+    pub dims: Dims,
+    pub has_default: bool,
+}
+
+impl<'a> Flattener<'a> {
+    /// Gives each variable of a function its place, after those that its sizes and first value read.
+    pub(super) fn lay_out_frame(&mut self, node: NodeId) -> Result<()> {
+        let components = self.components_of(node)?;
+        let positions: FxHashMap<_, _> = (0..).zip(components.iter()).map(|(at, &id)| (self[id].name(), at)).collect();
+        let (mut order, mut seen) = (Vec::with_capacity(components.len()), vec![false; components.len()]);
+        let mut pending: Vec<_> = (0..components.len()).rev().map(|position| (position, false)).collect();
+        while let Some((position, is_ready)) = pending.pop() {
+            let id = components[position];
+            if is_ready {
+                let place = ExprKind::Local(LocalId::new(order.len()));
+                self[id].place = Some(Expr::new(place, self[id].span()));
+                order.push(id);
+            } else if !std::mem::replace(&mut seen[position], true) {
+                pending.push((position, true));
+                let mut read = |name: &ast::Reference| pending.extend(positions.get(&name.parts[0].name).map(|&at| (at, false)));
+                self.written_dimensions(id)?.iter().for_each(|(dimension, _)| dimension.references(&mut read));
+                self[id].modifiers.iter().for_each(|modifier| modified_references(modifier.value, modifier.arguments, &mut read));
+            }
+        }
+        // A record's constructor keeps its output after the fields.
+        self[node].locals = order.len() as u32 + 1;
+        self.functions.frames.insert(node, order.into());
+        Ok(())
+    }
+
+    /// Of a function, or of a record's constructor.
+    pub(super) fn signature(&mut self, class: ClassId) -> Result<Rc<Signature>> {
+        let class = self.form(class)?.canonical;
+        if let Some(signature) = self.functions.by_class.get(&class) {
+            return Ok(signature.clone());
+        }
+        let signature = Rc::new(self.ask(Question::Signature(class), |this| this.work_out_signature(class))?);
+        self.functions.by_class.insert(class, signature.clone());
+        Ok(signature)
+    }
+
+    fn work_out_signature(&mut self, class: ClassId) -> Result<Signature> {
+        let (form, name) = (self.form(class)?, self.class_name(class));
+        if let Some(ClassKind::Derivative { function, inputs }) = self[form.target].definition.map(|class| &class.kind) {
+            let original = self.find_class(self[form.target].parent, function)?;
+            let (id, signature) = (self.function_id(original, function.span)?, self.signature(original)?);
+            let by = inputs.iter().map(|&(name, span)| signature.input_named(name, span)).collect::<Result<_>>()?;
+            return Ok(Signature { name, class, kind: Kind::PartialDerivative(id, by), ..(*signature).clone() });
+        }
+        let (node, kind) = if form.restriction.is_function() {
+            let node = self.instantiate(class, Mode::Frame)?;
+            self.lay_out_frame(node)?;
+            (node, Kind::Written)
+        } else {
+            let record = self.record_type(class)?;
+            (self.records[record.index()].node, Kind::Constructor(record))
+        };
+        let mut signature = Signature { name, class, node, inputs: Vec::new(), outputs: Vec::new(), kind };
+        for &id in self.components_of(node)?.iter() {
+            let (prefixes, has_default) = (self.prefixes(id)?, self[id].has_value());
+            let is_given = self[id].is_final || prefixes.variability == Some(Variability::Constant);
+            let list = match (&signature.kind, prefixes.causality) {
+                _ if self[id].protected => continue,
+                (Kind::Constructor(_), _) if has_default && is_given => continue,
+                (Kind::Constructor(_), _) | (_, Some(Causality::Input)) => &mut signature.inputs,
+                (_, Some(Causality::Output)) => &mut signature.outputs,
+                (_, None) => continue,
+            };
+            let Some(&ExprKind::Local(local)) = self[id].place.as_ref().map(|place| &*place.kind) else { continue };
+            let (name, ty, dims) = (self[id].name(), self.type_of(id)?, self.dimensions_of(id)?);
+            let has_default = has_default || matches!(ty, Type::Record(_)) && self.has_field_values(id)?;
+            list.push(Parameter { name, component: id, local, ty, dims, has_default });
+        }
+        self.check_function(&signature)?;
+        Ok(signature)
+    }
+
+    /// Whether a record variable is modified, and each of its fields has a value.
+    fn has_field_values(&mut self, id: ComponentId) -> Result<bool> {
+        if self[id].modifiers.is_empty() && !self.form(self[self[id].node].class)?.restriction.is_record() {
+            return Ok(false);
+        }
+        let node = self.elements(id)?[0];
+        for &field in self.components_of(node)?.iter() {
+            if !(self[field].has_value() || matches!(self.type_of(field)?, Type::Record(_)) && self.has_field_values(field)?) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Makes a function a part of the flat model.
+    pub fn function_id(&mut self, class: ClassId, span: Span) -> Result<FunctionId> {
+        let form = self.form(class)?;
+        if form.partial {
+            return Err(error(format!("`{}` is partial, and cannot be called", self.class_name(class)), span, "used here"));
+        }
+        if let Some(id) = self[form.canonical].function {
+            return Ok(id);
+        }
+        let signature = self.signature(class)?;
+        let id = FunctionId::new(self.functions.flat.len());
+        self.functions.signatures.push(signature);
+        self.functions.flat.push(None);
+        self[form.canonical].function = Some(id);
+        Ok(id)
+    }
+
+    /// Without its annotations.
+    pub(super) fn flat_function(&mut self, id: FunctionId) -> Result<Arc<Function>> {
+        if let Some(function) = &self.functions.flat[id.index()] {
+            return Ok(function.clone());
+        }
+        let signature = self.functions.signatures[id.index()].clone();
+        let function = self.ask(Question::Body(signature.class), |this| this.type_function(&signature))?;
+        Ok(self.functions.flat[id.index()].insert(Arc::new(function)).clone())
+    }
+
+    /// Adds to the flat model all functions that were named, and those that they name.
+    pub fn finish_functions(&mut self) -> Result<()> {
+        while self.model.functions.len() < self.functions.flat.len() {
+            let id = FunctionId::new(self.model.functions.len());
+            let mut function = (*self.flat_function(id)?).clone();
+            self.annotate(&self.functions.signatures[id.index()].clone(), &mut function)?;
+            self.model.functions.push(Arc::new(function));
+        }
+        Ok(())
+    }
+
+    fn type_function(&mut self, signature: &Signature) -> Result<Function> {
+        let (node, span) = (signature.node, self[signature.class].span());
+        let variables = self.functions.frames[&node].clone();
+        let locals = variables.iter().map(|&id| {
+            let needs_fields = signature.inputs.iter().all(|input| input.component != id || input.has_default);
+            self.local(id, needs_fields)
+        });
+        let mut locals = locals.collect::<Result<Vec<_>>>()?;
+        let mut outputs: Vec<_> = signature.outputs.iter().map(|output| output.local).collect();
+        let body = match &signature.kind {
+            Kind::Written => self.function_body(signature)?,
+            Kind::PartialDerivative(function, inputs) => Body::PartialDerivative(*function, inputs.clone()),
+            Kind::Constructor(record) => {
+                let fields = self[node].components().iter().filter_map(|&field| self[field].place.clone()).collect();
+                let (ty, binding) = (Type::Record(*record), Some(Expr::new(ExprKind::Record(*record, fields), span)));
+                outputs.push(LocalId::new(locals.len()));
+                locals.push(Local { name: "'record'".into(), span, ty, dimensions: Vec::new(), binding, fields: Vec::new() });
+                Body::Algorithm(Vec::new())
+            }
+        };
+        let definitions = self[node].scopes.iter().filter_map(|&scope| self[self[scope].class].definition);
+        Ok(Function {
+            name: signature.name.clone(),
+            span,
+            locals,
+            inputs: signature.inputs.iter().map(|input| input.local).collect(),
+            outputs,
+            body,
+            impure: definitions.chain(self[signature.class].definition).any(|class| class.purity == Some(Purity::Impure)),
+            inline: if matches!(signature.kind, Kind::Constructor(_)) { Inline::Always } else { Inline::Unspecified },
+            generates_events: false,
+            derivatives: Vec::new(),
+            inverses: Vec::new(),
+        })
+    }
+
+    /// The declared sizes of a function's variable, in the function's frame.
+    pub(super) fn local_sizes(&mut self, id: ComponentId) -> Result<Vec<Option<Expr>>> {
+        let size = |(dimension, scope): (&ast::Subscript, _)| match dimension {
+            ast::Subscript::Colon(_) => Ok(None),
+            ast::Subscript::Expr(size) => Ok(Some(self.declared_dimension(&mut self.site(scope, self[id].node), size)?.1)),
+        };
+        let written = self.written_dimensions(id)?;
+        written.into_iter().map(size).collect()
+    }
+
+    fn local(&mut self, id: ComponentId, needs_fields: bool) -> Result<Local> {
+        let (ty, dimensions) = (self.type_of(id)?, self.local_sizes(id)?);
+        let (binding, mut fields) = (self.binding(id)?.map(|binding| binding.expr), Vec::new());
+        match ty {
+            Type::Record(_) if needs_fields && binding.is_none() => {
+                let node = self.elements(id)?[0];
+                for &field in self.components_of(node)?.iter() {
+                    fields.push(with_stack(|| self.local(field, true))?);
+                }
+            }
+            Type::Record(_) | Type::Function => {}
+            _ => drop(self.attributes(id)?),
+        }
+        Ok(Local { name: self[id].name().shared(), span: self[id].span(), ty, dimensions, binding, fields })
+    }
+
+    /// The scope that holds a function's algorithm or `external` clause.
+    pub(super) fn implementation(&self, node: NodeId) -> Option<ScopeId> {
+        let has_body = |scope: &ScopeId| !self[*scope].body.algorithms.is_empty() || self[*scope].body.external.is_some();
+        self[node].scopes.iter().copied().find(has_body)
+    }
+
+    fn function_body(&mut self, signature: &Signature) -> Result<Body> {
+        let Some(scope) = self.implementation(signature.node) else { return Ok(Body::Algorithm(Vec::new())) };
+        let (body, mut site) = (self[scope].body, self.site(Some(scope), signature.node));
+        let Some(external) = &body.external else {
+            return self.statements(&mut site, &body.algorithms[0].items).map(Body::Algorithm);
+        };
+        let (language, span) = (external.language.clone().unwrap_or("C".into()), external.span);
+        let (symbol, arguments, result) = match &external.call {
+            Some(call) => {
+                let result = call.result.as_ref().map(|result| self.resolve(&mut site, result)).transpose()?;
+                (call.symbol, self.expressions(&mut site, &call.arguments)?, result)
+            }
+            None => self.default_external_call(signature, self[self[scope].class].name, span)?,
+        };
+        let result = result.map(|result| self.value(result, span)).transpose()?.map(|result| result.expr);
+        if let (Some(target), "builtin" | "C") = (&result, &*language)
+            && (*language == *"builtin" || super::builtin::is_in_c_library(&symbol))
+            && let Some(value) = self.elementary(&symbol, &arguments, span)?
+        {
+            let kind = StatementKind::Assign { target: target.clone(), value: value.expr };
+            return Ok(Body::Algorithm(vec![Statement { kind, span }]));
+        }
+        let arguments = arguments.into_iter().map(|argument| argument.expr).collect();
+        Ok(Body::External(External { language, symbol: symbol.shared(), arguments, result, span }))
+    }
+
+    /// Section 12.9: the variables in order, each array with its sizes. A single scalar output is returned.
+    fn default_external_call(
+        &mut self,
+        signature: &Signature,
+        name: Name,
+        span: Span,
+    ) -> Result<(Name, Vec<super::Typed>, Option<Target>)> {
+        let result = match &signature.outputs[..] {
+            [output] if output.dims.is_empty() => Some(output.component),
+            _ => None,
+        };
+        let mut arguments = Vec::new();
+        for &id in self[signature.node].components().iter().filter(|&&id| Some(id) != result) {
+            let value = self.value(Target::Component(id), span)?;
+            let sizes: Vec<_> = (0..value.dims.len()).map(|position| value.size(position, span)).collect();
+            arguments.extend([value].into_iter().chain(sizes));
+        }
+        Ok((name, arguments, result.map(Target::Component)))
+    }
+}
+
+impl Signature {
+    pub fn input_named(&self, name: Name, span: Span) -> Result<u32> {
+        self.inputs.iter().position(|input| input.name == name).map(|position| position as u32).ok_or_else(|| {
+            let error = error(format!("`{}` has no input `{name}`", self.name), span, "not found");
+            crate::instance::suggest(error, &name, self.inputs.iter().map(|input| input.name))
+        })
+    }
+}
+
+fn modified_references<'a>(value: Option<&'a ast::Expr>, arguments: &'a [ast::Argument], visit: &mut dyn FnMut(&'a ast::Reference)) {
+    value.iter().for_each(|value| value.references(visit));
+    arguments.iter().for_each(|argument| modified_references(argument.value(), argument.arguments(), visit));
+}
