@@ -58,6 +58,8 @@ pub struct Scalar {
     pub direction: Option<Direction>,
 }
 
+type ByOffset<'a> = dyn FnMut(usize) -> Result<Connector> + 'a;
+
 pub type Members = Vec<(Arc<str>, Connector)>;
 
 #[derive(Clone, Debug)]
@@ -123,18 +125,28 @@ impl Selection {
 impl Connector {
     /// The elements of a variable that the subscripts choose. Missing subscripts are `:`.
     pub fn variable(leaf: Leaf, dimensions: &[usize], subscripts: &[Selection]) -> Result<Self> {
-        fn part(leaf: Leaf, offset: usize, dimensions: &[usize], subscripts: &[Selection]) -> Result<Connector> {
-            let Some((&size, dimensions)) = dimensions.split_first() else {
-                let element = Element { variable: leaf.variable, offset: offset as u32 };
-                return Ok(Connector::Scalar(Scalar { element, role: leaf.role, direction: leaf.direction }));
-            };
+        Self::choose(dimensions, subscripts, &mut |offset| {
+            let element = Element { variable: leaf.variable, offset: offset as u32 };
+            Ok(Self::Scalar(Scalar { element, role: leaf.role, direction: leaf.direction }))
+        })
+    }
+
+    /// The chosen elements of an array, which `element` gives by their places in row-major order.
+    pub fn choose(dimensions: &[usize], subscripts: &[Selection], element: &mut ByOffset) -> Result<Self> {
+        fn part(
+            element: &mut ByOffset,
+            offset: usize,
+            dimensions: &[usize],
+            subscripts: &[Selection],
+        ) -> Result<Connector> {
+            let Some((&size, dimensions)) = dimensions.split_first() else { return element(offset) };
             let (first, rest) = subscripts.split_first().unwrap_or((&Selection::All, &[]));
-            first.choose(size, |index| part(leaf, offset * size + index, dimensions, rest))
+            first.choose(size, |index| part(element, offset * size + index, dimensions, rest))
         }
         if subscripts.len() > dimensions.len() {
             return Err(Diagnostic::error("a connector has more subscripts than dimensions"));
         }
-        part(leaf, 0, dimensions, subscripts)
+        part(element, 0, dimensions, subscripts)
     }
 
     pub(super) fn children(&self) -> impl Iterator<Item = &Connector> {

@@ -1,0 +1,143 @@
+//! The variables of the flat model, with their attributes and bindings.
+
+use flowjump_model::execute::with_stack;
+use flowjump_model::{Attributes, Causality, Equation, EquationKind, Expr, ExprKind, Type, Variability, VariableId};
+use flowjump_syntax::Result;
+use flowjump_syntax::ast::{self, Connection};
+
+use crate::instance::{Base, ComponentId, Flattener, Member, NodeId};
+
+impl Flattener<'_> {
+    /// Declares every variable, and gives every instance of the model, each before its parts.
+    pub(super) fn declare_all(&mut self, root: NodeId) -> Result<Vec<NodeId>> {
+        let mut instances = Vec::new();
+        self.declare_instance(root, &mut instances)?;
+        let mut next = 0;
+        while let Some(&inner) = self.added_inners.get(next) {
+            self.declare_component(inner, &mut instances)?;
+            next += 1;
+        }
+        Ok(instances)
+    }
+
+    fn declare_instance(&mut self, node: NodeId, instances: &mut Vec<NodeId>) -> Result<()> {
+        instances.push(node);
+        self.check_instance(node)?;
+        self.components_of(node)?.iter().try_for_each(|&id| self.declare_component(id, instances))
+    }
+
+    fn declare_component(&mut self, id: ComponentId, instances: &mut Vec<NodeId>) -> Result<()> {
+        if !self.is_present(id)? {
+            return Ok(());
+        }
+        if self[id].outer {
+            let inner = self.follow_outer(Member::Component(id))?;
+            self.check_outer(id, inner)?;
+        }
+        if self[id].is_alias() {
+            return Ok(());
+        }
+        self.check_component(id)?;
+        match self.form_of(id)?.base {
+            Base::Simple(ty) => self.variable_of(id, ty).map(drop),
+            Base::Composite => {
+                self.elements(id)?.iter().try_for_each(|&node| with_stack(|| self.declare_instance(node, instances)))
+            }
+        }
+    }
+
+    pub(super) fn set_attributes(&mut self) -> Result<()> {
+        for position in 0..self.leaves.len() {
+            let id = self.leaves[position];
+            let attributes = self.flat_attributes(id).map_err(|error| self.in_instance(error, self[id].node))?;
+            self.model.variables[position].attributes = attributes;
+        }
+        Ok(())
+    }
+
+    fn flat_attributes(&mut self, id: ComponentId) -> Result<Attributes> {
+        let (mut flat, mut start) = (Attributes { start_depth: u32::MAX, ..Attributes::default() }, None);
+        let carries_streams = self.carries_streams(id)?;
+        for attribute in self.attributes(id)? {
+            let Some(mut value) = self.attribute_value(id, &attribute)? else { continue };
+            let place = match attribute.name.as_str() {
+                "start" => {
+                    let scope = attribute.modifier.scope.filter(|_| !attribute.is_of_type);
+                    flat.start_depth = scope.map_or(u32::MAX, |scope| self.distance_from_top(self[scope].node));
+                    start = Some(value);
+                    continue;
+                }
+                "unit" => {
+                    let unit = if self.is_known(&value.expr)? { Some(self.evaluate(&value.expr)?) } else { None };
+                    let mut units = unit.iter().flat_map(|unit| unit.elements()).filter_map(|unit| unit.text());
+                    flat.unit = units.next().filter(|&first| !first.is_empty() && units.all(|other| other == first)).cloned();
+                    continue;
+                }
+                "fixed" => &mut flat.fixed,
+                "stateSelect" => &mut flat.state_select,
+                "nominal" => &mut flat.nominal,
+                "min" => &mut flat.min,
+                "max" => &mut flat.max,
+                _ => continue,
+            };
+            if matches!(value.ty, Type::Boolean) || *attribute.name == *"stateSelect" {
+                self.settle(&value.expr)?;
+            } else if carries_streams && let Some(number) = self.number_if_known(&value.expr)? {
+                value.expr = Expr::new(ExprKind::Real(number), value.span());
+            }
+            *place = Some(value.expr);
+        }
+        let written = start.as_ref().map(|start| start.span());
+        flat.start = self.overridden(id, ".start", start)?.map(|start| start.expr);
+        if flat.start.as_ref().map(|start| start.span) != written {
+            flat.start_depth = 0;
+        }
+        Ok(flat)
+    }
+
+    fn distance_from_top(&self, node: NodeId) -> u32 {
+        self[node].component.map_or(1, |id| self.enclosing(id).count() as u32 + 2)
+    }
+
+    /// Whether this is the flow of a stream connector, whose bounds decide the form of equations.
+    fn carries_streams(&mut self, id: ComponentId) -> Result<bool> {
+        let is_stream = |&other: &ComponentId| self[other].prefixes.connection == Some(Connection::Stream);
+        Ok(self[id].prefixes.connection == Some(Connection::Flow) && self[self[id].node].components().iter().any(is_stream))
+    }
+
+    pub(super) fn set_bindings(&mut self) -> Result<()> {
+        for position in 0..self.leaves.len() {
+            let id = self.leaves[position];
+            let binding = self.binding(id).map_err(|error| self.in_instance(error, self[id].node))?;
+            let causality = self.top_level_causality(id)?;
+            let variable = &mut self.model.variables[position];
+            let varies = variable.variability > Variability::Parameter;
+            variable.causality = match causality {
+                Some(ast::Causality::Input) if varies && binding.is_none() => Causality::Input,
+                Some(ast::Causality::Output) => Causality::Output,
+                _ => Causality::Internal,
+            };
+            match binding {
+                Some(binding) if varies && !binding.is_empty() => {
+                    let left = Expr::new(ExprKind::Variable(VariableId::new(position)), variable.origin.span);
+                    let origin = flowjump_model::Origin { span: binding.span(), ..variable.origin };
+                    self.model.equations.push(Equation { kind: EquationKind::Equal(left, binding.expr), origin });
+                }
+                binding => variable.binding = binding.filter(|_| !varies).map(|binding| binding.expr),
+            }
+        }
+        Ok(())
+    }
+
+    /// That of a public variable of the model itself, or of its connectors and records.
+    fn top_level_causality(&mut self, id: ComponentId) -> Result<Option<ast::Causality>> {
+        let Some(causality) = self.prefixes(id)?.causality.filter(|_| !self[id].protected) else { return Ok(None) };
+        for outer in self.enclosing(id).collect::<Vec<_>>() {
+            let restriction = self.form_of(outer)?.restriction;
+            if self[outer].protected || !restriction.is_record() && restriction != ast::Restriction::Connector {
+                return Ok(None);
+            }
+        }
+        Ok(Some(causality))
+    }
+}
