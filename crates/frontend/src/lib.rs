@@ -1,12 +1,19 @@
 //! Internal to flowjump: from Modelica classes to a flat model.
 
 pub mod connections;
+mod flat;
+mod instance;
 mod library;
+mod typing;
 mod units;
+
+use std::path::Path;
 
 use flowjump_externals::Host;
 use flowjump_model::FlatModel;
-use flowjump_syntax::{Diagnostic, Name, Result};
+use flowjump_syntax::{Diagnostic, Name, Result, parse_expression};
+
+use instance::{Flattener, Overrides};
 
 pub use library::{ClassInfo, Library};
 pub use units::check_units;
@@ -19,8 +26,15 @@ pub struct Flattened {
 /// Flattens the class with the full name `model`. An override is a name such as `ball[2].e` or `x.start` with the
 /// text of an expression. `host` learns where the libraries' resources are.
 pub fn flatten(library: &Library, model: &str, overrides: &[(String, String)], host: &mut Host) -> Result<Flattened> {
-    let _ = (library, overrides, host);
-    Err(Diagnostic::unsupported(format!("`{model}` cannot be flattened")))
+    let parse = |(name, text): &(String, String)| {
+        parse_expression(&library.register(Path::new(&format!("<{name}>")), text.clone()))
+    };
+    let values = overrides.iter().map(parse).collect::<Result<Vec<_>>>()?;
+    let mut settings = Overrides::default();
+    overrides.iter().zip(&values).for_each(|((name, _), value)| settings.add(name, value));
+    let mut flattener = Flattener::new(library, host, settings);
+    flattener.flatten(model)?;
+    Ok(Flattened { model: flattener.model, warnings: flattener.warnings })
 }
 
 /// The identifiers of a dotted name. A dot within quotes separates none.

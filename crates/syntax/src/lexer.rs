@@ -164,3 +164,32 @@ pub fn unescape(quoted: &str) -> Result<String, usize> {
     }
     Ok(text)
 }
+
+/// The texts of the tokens, without descriptions and annotations, which mean nothing to a model.
+pub fn meaningful_tokens(text: &str) -> Vec<String> {
+    let (mut tokens, mut from, mut previous) = (Vec::new(), 0, Token::Semicolon);
+    let mut annotation_depth = None;
+    loop {
+        let (token, start, end) = next(text, from);
+        from = end;
+        annotation_depth = match (token, annotation_depth) {
+            (Token::EndOfFile | Token::Invalid(_), _) => return tokens,
+            (Token::Annotation, None) => Some(0),
+            (Token::Open, Some(depth)) => Some(depth + 1),
+            (Token::Close, Some(depth)) => Some(depth - 1).filter(|&depth| depth > 0),
+            (_, Some(depth)) => Some(depth),
+            (Token::Semicolon, None) if previous == Token::Semicolon => None,
+            (Token::String, None) if ends_operand(previous) => None,
+            _ => {
+                tokens.push(text[start..end].to_owned());
+                previous = token;
+                None
+            }
+        };
+    }
+}
+
+fn ends_operand(token: Token) -> bool {
+    use Token::*;
+    matches!(token, Identifier | Number | String | True | False | Close | CloseBracket | CloseBrace)
+}

@@ -11,6 +11,7 @@ mod skip;
 mod source;
 
 pub use diagnostic::{Diagnostic, Label, Result, Severity};
+pub use lexer::meaningful_tokens;
 pub use name::Name;
 pub use nearest::nearest;
 pub use parser::{Bodies, MAX_NESTING, Text, parse_expression, parse_file};

@@ -21,7 +21,8 @@ pub(super) struct Connectors {
 /// The name of the `Connections` operator that an equation calls.
 fn graph_operator(call: &ast::Call) -> Option<&str> {
     let [package, operator] = &*call.function.parts else { return None };
-    (*package.name == *"Connections" && matches!(&*operator.name, "root" | "potentialRoot" | "branch")).then_some(&*operator.name)
+    (*package.name == *"Connections" && matches!(&*operator.name, "root" | "potentialRoot" | "branch"))
+        .then_some(&*operator.name)
 }
 
 pub(super) fn shapes_connections(equation: &ast::Equation) -> bool {
@@ -34,7 +35,12 @@ pub(super) fn shapes_connections(equation: &ast::Equation) -> bool {
 impl Flattener<'_> {
     pub(super) fn connect_instance(&mut self, connectors: &mut Connectors, node: NodeId) -> Result<()> {
         let mut is_in_connector = false;
-        for outer in self[node].component.into_iter().flat_map(|id| [id].into_iter().chain(self.enclosing(id))).collect::<Vec<_>>() {
+        for outer in self[node]
+            .component
+            .into_iter()
+            .flat_map(|id| [id].into_iter().chain(self.enclosing(id)))
+            .collect::<Vec<_>>()
+        {
             is_in_connector |= self.is_connector(outer)?;
         }
         let added = if Some(node) == self.root { self.added_inners.clone() } else { Vec::new() };
@@ -47,7 +53,8 @@ impl Flattener<'_> {
         for scope in self.distinct_scopes(node) {
             let mut site = self.site(Some(scope), node);
             for section in &self[scope].body.equations {
-                if let Some(first) = section.items.iter().find(|item| section.initial && item.any(&shapes_connections)) {
+                if let Some(first) = section.items.iter().find(|item| section.initial && item.any(&shapes_connections))
+                {
                     return Err(error("connections cannot be made in an initial section", first.span, "made here"));
                 }
                 self.connects(connectors, &mut site, node, &section.items)?;
@@ -59,7 +66,8 @@ impl Flattener<'_> {
     pub(super) fn resolve_connections(&mut self, connectors: Connectors) -> Result<Vec<Equation>> {
         let mut resolved = connectors.connections.resolve(&mut self.model.variables)?;
         let added = self.model.variables.iter().enumerate().skip(self.leaves.len());
-        self.bus_variables = added.map(|(position, variable)| (variable.name.clone(), VariableId::new(position))).collect();
+        self.bus_variables =
+            added.map(|(position, variable)| (variable.name.clone(), VariableId::new(position))).collect();
         let equations = resolved.take_equations();
         self.connections = Some(resolved);
         Ok(equations)
@@ -69,7 +77,13 @@ impl Flattener<'_> {
         Ok(self.form_of(id)?.restriction.is_connector())
     }
 
-    fn connects(&mut self, connectors: &mut Connectors, site: &mut Site, node: NodeId, written: &[ast::Equation]) -> Result<()> {
+    fn connects(
+        &mut self,
+        connectors: &mut Connectors,
+        site: &mut Site,
+        node: NodeId,
+        written: &[ast::Equation],
+    ) -> Result<()> {
         use ast::EquationKind::*;
         for equation in written.iter().filter(|equation| equation.any(&shapes_connections)) {
             let origin = Origin { span: equation.span, instance: self[node].instance };
@@ -93,13 +107,22 @@ impl Flattener<'_> {
                     with_stack(|| self.connects(connectors, site, node, chosen))?;
                 }
                 For(indices, body) => self.connect_loop(connectors, site, node, indices, body)?,
-                When(_) | Equal(..) => return Err(error("connections cannot be made in a `when`", equation.span, "in this one")),
+                When(_) | Equal(..) => {
+                    return Err(error("connections cannot be made in a `when`", equation.span, "in this one"));
+                }
             }
         }
         Ok(())
     }
 
-    fn connect_loop(&mut self, connectors: &mut Connectors, site: &mut Site, node: NodeId, indices: &[ForIndex], body: &[ast::Equation]) -> Result<()> {
+    fn connect_loop(
+        &mut self,
+        connectors: &mut Connectors,
+        site: &mut Site,
+        node: NodeId,
+        indices: &[ForIndex],
+        body: &[ast::Equation],
+    ) -> Result<()> {
         let Some((index, inner)) = indices.split_first() else { return self.connects(connectors, site, node, body) };
         let range = self.equation_range(site, index, body)?;
         self.items(&range)?.into_iter().try_for_each(|item| {
@@ -118,7 +141,13 @@ impl Flattener<'_> {
         })
     }
 
-    fn graph_equation(&mut self, connectors: &mut Connectors, site: &mut Site, call: &ast::Call, origin: Origin) -> Result<()> {
+    fn graph_equation(
+        &mut self,
+        connectors: &mut Connectors,
+        site: &mut Site,
+        call: &ast::Call,
+        origin: Origin,
+    ) -> Result<()> {
         match graph_operator(call) {
             Some("branch") => {
                 let ([a, b], []) = slots(call, ["A", "B"], [], origin.span)?;
@@ -141,11 +170,17 @@ impl Flattener<'_> {
 
     /// `cardinality`, `inStream`, `actualStream`, and the questions about the connection graph.
     pub fn connection_operator(&mut self, site: &mut Site, name: &str, call: &ast::Call, span: Span) -> Result<Typed> {
-        let too_early = || error(format!("`{name}` cannot decide sizes or connections, nor stand in a function"), span, "used here");
+        let too_early = || {
+            error(format!("`{name}` cannot decide sizes or connections, nor stand in a function"), span, "used here")
+        };
         if name.ends_with("Stream") {
             let stream = self.expression(site, slots(call, ["v"], [], span)?.0[0])?;
             let resolved = self.connections.as_ref().filter(|_| !site.in_function).ok_or_else(too_early)?;
-            let expr = if name == "inStream" { resolved.in_stream(&stream.expr) } else { resolved.actual_stream(&stream.expr) };
+            let expr = if name == "inStream" {
+                resolved.in_stream(&stream.expr)
+            } else {
+                resolved.actual_stream(&stream.expr)
+            };
             return Ok(Typed::of(expr?, stream.ty, stream.dims));
         }
         let ([argument], []) = slots(call, [if name == "cardinality" { "c" } else { "A" }], [], span)?;
@@ -155,8 +190,14 @@ impl Flattener<'_> {
         let connector = self.named_connector(&mut Connectors::default(), site, argument)?;
         let resolved = self.connections.as_ref().ok_or_else(too_early)?;
         match name {
-            "cardinality" if matches!(connector, Connector::Array(_) | Connector::Bus(_) | Connector::BusMember(..)) => {
-                Err(error("`cardinality` needs a single connector that is not expandable", argument.span, "this is none"))
+            "cardinality"
+                if matches!(connector, Connector::Array(_) | Connector::Bus(_) | Connector::BusMember(..)) =>
+            {
+                Err(error(
+                    "`cardinality` needs a single connector that is not expandable",
+                    argument.span,
+                    "this is none",
+                ))
             }
             "cardinality" => Ok(Typed::integer(resolved.cardinality(&connector) as usize, span)),
             "Connections.isRoot" => Ok(Typed::boolean(resolved.is_root(&connector, span)?, span)),
@@ -164,9 +205,16 @@ impl Flattener<'_> {
         }
     }
 
-    fn named_connector(&mut self, connectors: &mut Connectors, site: &mut Site, written: &ast::Expr) -> Result<Connector> {
-        let end = if let ast::ExprKind::Reference(name) = &written.kind { self.end(connectors, site, name)? } else { None };
-        end.map(|end| end.connector).ok_or_else(|| error("expected a connector that is present", written.span, "this is none"))
+    fn named_connector(
+        &mut self,
+        connectors: &mut Connectors,
+        site: &mut Site,
+        written: &ast::Expr,
+    ) -> Result<Connector> {
+        let end =
+            if let ast::ExprKind::Reference(name) = &written.kind { self.end(connectors, site, name)? } else { None };
+        end.map(|end| end.connector)
+            .ok_or_else(|| error("expected a connector that is present", written.span, "this is none"))
     }
 
     /// `None` if a conditional component on the way is absent.
@@ -174,7 +222,11 @@ impl Flattener<'_> {
         let Part { name: first, span, .. } = name.parts[0];
         let found = self.first_of(site.scope.filter(|_| !name.global), first, span)?;
         let (Member::Component(id), true, Some(scope)) = (found.member, found.is_local, site.scope) else {
-            return Err(error(format!("`{name}` is no connector of this class or of its components"), name.span, "used here"));
+            return Err(error(
+                format!("`{name}` is no connector of this class or of its components"),
+                name.span,
+                "used here",
+            ));
         };
         let declared = self.member(self[scope].node, first)?;
         if let Some(Member::Component(outer)) = declared
@@ -188,7 +240,14 @@ impl Flattener<'_> {
         Ok(is_whole(&connector).then_some(End { connector, side, protected: self[id].protected }))
     }
 
-    fn follow_connector(&mut self, connectors: &mut Connectors, site: &mut Site, id: ComponentId, parts: &[Part], reach: Reach) -> Result<Connector> {
+    fn follow_connector(
+        &mut self,
+        connectors: &mut Connectors,
+        site: &mut Site,
+        id: ComponentId,
+        parts: &[Part],
+        reach: Reach,
+    ) -> Result<Connector> {
         if !self.is_present(id)? {
             return Ok(Connector::Absent);
         }
@@ -206,18 +265,27 @@ impl Flattener<'_> {
         let selections = self.selections(site, &dims, &part.subscripts)?;
         let Some(next) = rest.first() else {
             let connector = self.connector(connectors, id, &selections, &mut Self::whole_instance);
-            return connector.map_err(|error| if error.labels.is_empty() { error.at(part.span, "used here") } else { error });
+            return connector
+                .map_err(|error| if error.labels.is_empty() { error.at(part.span, "used here") } else { error });
         };
         if self.form_of(id)?.base != Base::Composite {
-            return Err(error(format!("`{}` has no element `{}`", self.path_of(id), next.name), next.span, "not found"));
+            return Err(error(
+                format!("`{}` has no element `{}`", self.path_of(id), next.name),
+                next.span,
+                "not found",
+            ));
         }
         let connector = self.connector(connectors, id, &selections, &mut |this, connectors, node| {
-            if this.is_bus(node)? && let Connector::Bus(bus) = this.whole_instance(connectors, node)? {
+            if this.is_bus(node)?
+                && let Connector::Bus(bus) = this.whole_instance(connectors, node)?
+            {
                 return Ok(Connector::BusMember(bus, this.bus_path(site, rest)?));
             }
             match this.public_member(node, next.name, next.span)? {
                 Member::Component(member) => this.follow_connector(connectors, site, member, rest, reach),
-                Member::Class(_) => Err(error(format!("`{}` is a class, not a connector", next.name), next.span, "used here")),
+                Member::Class(_) => {
+                    Err(error(format!("`{}` is a class, not a connector", next.name), next.span, "used here"))
+                }
             }
         });
         connector.map_err(|error| if error.labels.is_empty() { error.at(part.span, "used here") } else { error })
@@ -241,7 +309,9 @@ impl Flattener<'_> {
             let Some(index) = index else { return Ok(Selection::All) };
             let chosen = self.required(&index.expr, "a subscript of a connector")?;
             let numbers = chosen.elements().iter().filter_map(|number| Some(number.number()? as usize));
-            Ok(chosen.number().map_or_else(|| Selection::Many(numbers.collect()), |number| Selection::One(number as usize)))
+            Ok(chosen
+                .number()
+                .map_or_else(|| Selection::Many(numbers.collect()), |number| Selection::One(number as usize)))
         };
         indices.into_iter().map(selection).collect()
     }
@@ -257,7 +327,9 @@ impl Flattener<'_> {
         let (form, shape) = (self.form_of(id)?, self.shape_of(id)?);
         let Base::Simple(ty) = form.base else {
             let elements = self.elements(id)?;
-            return Connector::choose(&shape, selections, &mut |offset| with_stack(|| part(self, connectors, elements[offset])));
+            return Connector::choose(&shape, selections, &mut |offset| {
+                with_stack(|| part(self, connectors, elements[offset]))
+            });
         };
         let prefixes = self.prefixes(id)?;
         let role = match prefixes.connection {
@@ -265,8 +337,11 @@ impl Flattener<'_> {
             Some(Connection::Stream) => Role::Stream,
             None => Role::Potential,
         };
-        let direction = prefixes.causality.map(|causality| if causality == Causality::Input { Direction::Input } else { Direction::Output });
-        let members = Connector::variable(Leaf { variable: self.variable_of(id, ty)?, role, direction }, &shape, selections)?;
+        let direction = prefixes
+            .causality
+            .map(|causality| if causality == Causality::Input { Direction::Input } else { Direction::Output });
+        let members =
+            Connector::variable(Leaf { variable: self.variable_of(id, ty)?, role, direction }, &shape, selections)?;
         if !selections.is_empty() {
             return Ok(members);
         }
@@ -285,7 +360,8 @@ impl Flattener<'_> {
         let mut members = Vec::new();
         for &id in self.components_of(node)?.iter() {
             if !self[id].is_alias() && self.is_present(id)? {
-                members.push((self[id].name().shared(), self.connector(connectors, id, &[], &mut Self::whole_instance)?));
+                members
+                    .push((self[id].name().shared(), self.connector(connectors, id, &[], &mut Self::whole_instance)?));
             }
         }
         let Some(id) = self[node].component else { return Ok(Connector::Members(members)) };
@@ -296,12 +372,15 @@ impl Flattener<'_> {
             return Ok(Connector::Bus(bus));
         }
         let (members, target) = (Connector::Members(members), self.form(class)?.target);
-        if self[node].prefixes.connection != Some(Connection::Flow) || self.form(target)?.restriction != Restriction::OperatorRecord {
+        if self[node].prefixes.connection != Some(Connection::Flow)
+            || self.form(target)?.restriction != Restriction::OperatorRecord
+        {
             return self.with_constraint(class, Target::Node(node), members, span);
         }
         let value = self.record_of(node, span)?;
         let mut operator = |name: &str, operands| {
-            let lacking = || error(format!("an operator record that is a flow needs the operator {name}"), span, "declared here");
+            let lacking =
+                || error(format!("an operator record that is a flow needs the operator {name}"), span, "declared here");
             self.operator_function(&value, name, operands)?.ok_or_else(lacking)
         };
         let (zero, add, negate) = (operator("'0'", 0)?, operator("'+'", 2)?, operator("'-'", 1)?);
@@ -336,7 +415,12 @@ enum Reach {
 }
 
 /// Applies `mark` to each part of an array that has so many dimensions.
-fn overdetermined(value: Typed, rank: usize, members: Connector, mark: &dyn Fn(Typed, Connector) -> Connector) -> Connector {
+fn overdetermined(
+    value: Typed,
+    rank: usize,
+    members: Connector,
+    mark: &dyn Fn(Typed, Connector) -> Connector,
+) -> Connector {
     match members {
         Connector::Array(rows) if value.dims.len() > rank => {
             let row = |(position, row)| overdetermined(value.element(position, value.span()), rank, row, mark);

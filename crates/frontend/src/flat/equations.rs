@@ -17,7 +17,9 @@ impl Flattener<'_> {
         fn visit(this: &Flattener, scope: ScopeId, found: &mut Vec<ScopeId>) {
             this[scope].bases.iter().for_each(|base| visit(this, base.scope, found));
             let body = this[scope].body;
-            if body.equations.len() + body.algorithms.len() > 0 && !found.iter().any(|&other| std::ptr::eq(this[other].body, body)) {
+            if body.equations.len() + body.algorithms.len() > 0
+                && !found.iter().any(|&other| std::ptr::eq(this[other].body, body))
+            {
                 found.push(scope);
             }
         }
@@ -37,12 +39,14 @@ impl Flattener<'_> {
             let (body, mut site) = (self[scope].body, self.site(Some(scope), node));
             for section in &body.equations {
                 let equations = self.equations(&mut site, instance, &section.items)?;
-                (if section.initial { &mut self.model.initial_equations } else { &mut self.model.equations }).extend(equations);
+                (if section.initial { &mut self.model.initial_equations } else { &mut self.model.equations })
+                    .extend(equations);
             }
             for section in &body.algorithms {
                 let statements = self.statements(&mut site, &section.items)?;
                 let algorithm = Algorithm { statements, origin: Origin { span: section.span, instance } };
-                (if section.initial { &mut self.model.initial_algorithms } else { &mut self.model.algorithms }).push(algorithm);
+                (if section.initial { &mut self.model.initial_algorithms } else { &mut self.model.algorithms })
+                    .push(algorithm);
             }
         }
         Ok(())
@@ -56,10 +60,18 @@ impl Flattener<'_> {
         Ok(out)
     }
 
-    fn equation(&mut self, site: &mut Site, origin: Origin, written: &ast::Equation, out: &mut Vec<Equation>) -> Result<()> {
+    fn equation(
+        &mut self,
+        site: &mut Site,
+        origin: Origin,
+        written: &ast::Equation,
+        out: &mut Vec<Equation>,
+    ) -> Result<()> {
         use ast::EquationKind::*;
         let kind = match &written.kind {
-            Equal(ast::Expr { kind: ast::ExprKind::Tuple(targets), .. }, value) => action(self.outputs_to(site, targets, value)?),
+            Equal(ast::Expr { kind: ast::ExprKind::Tuple(targets), .. }, value) => {
+                action(self.outputs_to(site, targets, value)?)
+            }
             Equal(left, right) => {
                 let (left, right) = (self.expression(site, left)?, self.expression(site, right)?);
                 self.equality(left, right)?
@@ -97,10 +109,10 @@ impl Flattener<'_> {
         site: &mut Site,
         origin: Origin,
         written: &Branches,
-        mut last: &[ast::Equation],
+        otherwise: &[ast::Equation],
         out: &mut Vec<Equation>,
     ) -> Result<()> {
-        let mut branches = Vec::new();
+        let (mut branches, mut last) = (Vec::new(), otherwise);
         for (condition, body) in written {
             let condition = self.scalar(site, condition, Type::Boolean)?.expr;
             match self.number_if_known(&condition)? {
@@ -132,7 +144,11 @@ impl Flattener<'_> {
             let (condition, body) = (self.expression(site, condition)?, self.equations(site, instance, body)?);
             if condition.ty == Type::Clock {
                 if written.len() > 1 {
-                    return Err(error("a `when` on a clock can have no `elsewhen`", condition.span(), "this is a clock"));
+                    return Err(error(
+                        "a `when` on a clock can have no `elsewhen`",
+                        condition.span(),
+                        "this is a clock",
+                    ));
                 }
                 return Ok(EquationKind::ClockedWhen { clock: self.convert(condition, Type::Clock, &[])?.expr, body });
             }
@@ -141,8 +157,14 @@ impl Flattener<'_> {
         Ok(EquationKind::When(branches))
     }
 
-    pub(super) fn equation_range(&mut self, site: &mut Site, index: &ForIndex, body: &[ast::Equation]) -> Result<Typed> {
-        let range = self.iteration_range(site, index, &|visit| body.iter().for_each(|equation| equation.references(visit)))?;
+    pub(super) fn equation_range(
+        &mut self,
+        site: &mut Site,
+        index: &ForIndex,
+        body: &[ast::Equation],
+    ) -> Result<Typed> {
+        let range =
+            self.iteration_range(site, index, &|visit| body.iter().for_each(|equation| equation.references(visit)))?;
         if !self.is_parametric(&range.expr) {
             return Err(not_parametric(range.span()));
         }
@@ -169,7 +191,10 @@ impl Flattener<'_> {
         if !can_unroll || !subscripts_components(body) {
             let mut equations = Vec::new();
             let (iteration, outcome) = site.attempt(|site| {
-                (site.declare(index, &range), with_stack(|| self.for_equation(site, origin, inner, body, &mut equations)))
+                (
+                    site.declare(index, &range),
+                    with_stack(|| self.for_equation(site, origin, inner, body, &mut equations)),
+                )
             });
             if outcome.is_ok() || !can_unroll || site.is_attempt {
                 out.push(Equation { kind: EquationKind::For(iteration, equations), origin });
@@ -196,7 +221,9 @@ fn is_ordinary(equation: &ast::Equation) -> bool {
 fn subscripts_components(body: &[ast::Equation]) -> bool {
     let mut is_found = false;
     for equation in body {
-        equation.references(&mut |name| is_found |= name.parts.iter().rev().skip(1).any(|part| !part.subscripts.is_empty()));
+        equation.references(&mut |name| {
+            is_found |= name.parts.iter().rev().skip(1).any(|part| !part.subscripts.is_empty())
+        });
     }
     is_found
 }

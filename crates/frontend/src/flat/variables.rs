@@ -70,7 +70,8 @@ impl Flattener<'_> {
                 "unit" => {
                     let unit = if self.is_known(&value.expr)? { Some(self.evaluate(&value.expr)?) } else { None };
                     let mut units = unit.iter().flat_map(|unit| unit.elements()).filter_map(|unit| unit.text());
-                    flat.unit = units.next().filter(|&first| !first.is_empty() && units.all(|other| other == first)).cloned();
+                    flat.unit =
+                        units.next().filter(|&first| !first.is_empty() && units.all(|other| other == first)).cloned();
                     continue;
                 }
                 "fixed" => &mut flat.fixed,
@@ -102,7 +103,8 @@ impl Flattener<'_> {
     /// Whether this is the flow of a stream connector, whose bounds decide the form of equations.
     fn carries_streams(&mut self, id: ComponentId) -> Result<bool> {
         let is_stream = |&other: &ComponentId| self[other].prefixes.connection == Some(Connection::Stream);
-        Ok(self[id].prefixes.connection == Some(Connection::Flow) && self[self[id].node].components().iter().any(is_stream))
+        Ok(self[id].prefixes.connection == Some(Connection::Flow)
+            && self[self[id].node].components().iter().any(is_stream))
     }
 
     pub(super) fn set_bindings(&mut self) -> Result<()> {

@@ -155,7 +155,13 @@ impl<'a> Flattener<'a> {
         self.array_of(elements, span)
     }
 
-    pub(super) fn dimension_of_binding(&mut self, id: ComponentId, position: usize, rank: usize, span: Span) -> Result<Dim> {
+    pub(super) fn dimension_of_binding(
+        &mut self,
+        id: ComponentId,
+        position: usize,
+        rank: usize,
+        span: Span,
+    ) -> Result<Dim> {
         let source = match self.unchecked_binding(id)? {
             Some(binding) => Some(binding),
             None if self.prefixes(id)?.variability.is_some() && self.form_of(id)?.base != super::Base::Composite => {
@@ -165,10 +171,15 @@ impl<'a> Flattener<'a> {
             None => None,
         };
         let Some(source) = source else {
-            return Err(error(format!("the size of `{}` is not given", self.path_of(id)), span, "it has no value to tell"));
+            return Err(error(
+                format!("the size of `{}` is not given", self.path_of(id)),
+                span,
+                "it has no value to tell",
+            ));
         };
         if source.dims.len() != rank {
-            let message = format!("`{}` has {rank} dimensions, but its value has {}", self.path_of(id), source.dims.len());
+            let message =
+                format!("`{}` has {rank} dimensions, but its value has {}", self.path_of(id), source.dims.len());
             return Err(error(message, source.expr.span, "given here").at(span, "declared here"));
         }
         self.known_size(&source, position).map(Dim::of)
@@ -186,13 +197,18 @@ impl<'a> Flattener<'a> {
                     return Err(suggest(error(message, argument.span, "not found"), &name, attribute_names(ty)));
                 }
                 if !modifier.arguments.is_empty() || matches!(argument.kind, ArgumentKind::Redeclare(_)) {
-                    return Err(error(format!("the attribute `{name}` can only be given a value"), argument.span, "here"));
+                    return Err(error(
+                        format!("the attribute `{name}` can only be given a value"),
+                        argument.span,
+                        "here",
+                    ));
                 }
                 modifier.rank = if argument.each { Some(0) } else { whole.rank };
                 match attributes.iter().find(|stronger| stronger.name == name) {
                     Some(stronger) if modifier.is_final && !stronger.modifier.repeats(&modifier) => {
                         let message = format!("the attribute `{name}` is final, and cannot be modified");
-                        return Err(error(message, stronger.modifier.span, "modified here").at(argument.span, "made final here"));
+                        return Err(error(message, stronger.modifier.span, "modified here")
+                            .at(argument.span, "made final here"));
                     }
                     Some(stronger) => check_single_value(name, std::slice::from_ref(&stronger.modifier), &modifier)?,
                     None if modifier.value.is_none() => {}
@@ -213,14 +229,19 @@ impl<'a> Flattener<'a> {
             _ => self.type_of(id)?,
         };
         let dimensions = self.dimensions_of(id)?;
-        let (outer, covered) = dimensions.split_at(dimensions.len() - attribute.modifier.rank.unwrap_or(dimensions.len()));
+        let (outer, covered) =
+            dimensions.split_at(dimensions.len() - attribute.modifier.rank.unwrap_or(dimensions.len()));
         let lacks_each = value.dims.is_empty() && !covered.is_empty();
         if lacks_each && attribute.is_of_type {
             return self.convert(value, ty, &Dims::new()).map(Some);
         }
         let value = self.convert(value, ty, covered).map_err(|error| {
             let error = error.at(attribute.modifier.span, format!("for this attribute of `{}`", self.path_of(id)));
-            if lacks_each { error.hint(format!("write `each {}` to give it to each element", attribute.name)) } else { error }
+            if lacks_each {
+                error.hint(format!("write `each {}` to give it to each element", attribute.name))
+            } else {
+                error
+            }
         })?;
         let outer: Vec<_> = outer.iter().filter_map(|dimension| dimension.size).collect();
         Ok(Some(if covered.is_empty() { value } else { value.filled(&outer) }))

@@ -86,7 +86,16 @@ impl<'a> Class<'a> {
 impl Form<'_> {
     fn new(base: Base, class: ClassId, restriction: Restriction) -> Self {
         let (modifiers, dimensions) = (Vec::new(), Vec::new());
-        Self { base, target: class, canonical: class, modifiers, dimensions, causality: None, restriction, partial: false }
+        Self {
+            base,
+            target: class,
+            canonical: class,
+            modifiers,
+            dimensions,
+            causality: None,
+            restriction,
+            partial: false,
+        }
     }
 }
 
@@ -222,8 +231,12 @@ impl<'a> Flattener<'a> {
         let parent = self[class].parent.map(|scope| self[scope].node);
         let depth = parent.map_or(0, |parent| self[parent].depth + 1);
         if depth > MAX_DEPTH {
-            return Err(error(format!("the class `{}` nests too deeply", self[class].name), self[class].span(), "here")
-                .note(format!("the limit is {MAX_DEPTH} levels")));
+            return Err(error(
+                format!("the class `{}` nests too deeply", self[class].name),
+                self[class].span(),
+                "here",
+            )
+            .note(format!("the limit is {MAX_DEPTH} levels")));
         }
         self.nodes.push(Node {
             class,

@@ -11,7 +11,8 @@ use flowjump_syntax::{Name, Result, Span};
 use smallvec::SmallVec;
 
 use super::{
-    Base, ClassId, ComponentId, Flattener, Form, MAX_DEPTH, Mode, Modifier, NodeId, Question, ScopeId, Step, error, join,
+    Base, ClassId, ComponentId, Flattener, Form, MAX_DEPTH, Mode, Modifier, NodeId, Question, ScopeId, Step, error,
+    join,
 };
 use crate::typing::{Dim, Dims, Typed};
 
@@ -55,7 +56,7 @@ pub(crate) struct Component<'a> {
 
 impl<'a> Component<'a> {
     fn plain(node: NodeId, declaration: &'a ast::Component, scope: Option<ScopeId>) -> Self {
-Self {
+        Self {
             node,
             declaration,
             scope,
@@ -80,7 +81,7 @@ Self {
             dimensions: SmallVec::new(),
             elements: None,
         }
-}
+    }
 
     /// From the first declaration and its redeclarations, which inherit what they do not state.
     pub(super) fn new(
@@ -89,7 +90,8 @@ Self {
         modifiers: Vec<Modifier<'a>>,
     ) -> Option<Self> {
         let (element, declaration, scope) = versions.next()?;
-        let mut component = Self { inner: element.inner, outer: element.outer, modifiers, ..Self::plain(node, declaration, scope) };
+        let mut component =
+            Self { inner: element.inner, outer: element.outer, modifiers, ..Self::plain(node, declaration, scope) };
         for (element, declaration, scope) in versions {
             (component.declaration, component.scope) = (declaration, scope);
             if !declaration.dimensions.is_empty() || !declaration.clause.dimensions.is_empty() {
@@ -157,7 +159,8 @@ impl<'a> Flattener<'a> {
             return Err(lacking().note(format!("the model has an element `{name}`, but that is not `inner`")));
         }
         let Component { declaration, scope, sized, prefixes, .. } = self[outer];
-        let inner = Component { sized, prefixes, condition: None, inner: true, ..Component::plain(root, declaration, scope) };
+        let inner =
+            Component { sized, prefixes, condition: None, inner: true, ..Component::plain(root, declaration, scope) };
         let id = self.add_component(inner)?;
         self.added_inners.push(id);
         let message = format!("the `outer` component `{name}` has no `inner`, so one with default values is added");
@@ -260,8 +263,12 @@ impl<'a> Flattener<'a> {
     pub fn shape_of(&mut self, id: ComponentId) -> Result<Vec<usize>> {
         let shape: Vec<_> = self.dimensions_of(id)?.iter().map(|dimension| dimension.size.unwrap_or(0)).collect();
         if shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size.max(1))) > MAX_ELEMENTS {
-            return Err(error(format!("the array `{}` is too large", self.path_of(id)), self[id].span(), "declared here")
-                .note(format!("the limit is {MAX_ELEMENTS} elements")));
+            return Err(error(
+                format!("the array `{}` is too large", self.path_of(id)),
+                self[id].span(),
+                "declared here",
+            )
+            .note(format!("the limit is {MAX_ELEMENTS} elements")));
         }
         Ok(shape)
     }
@@ -327,9 +334,7 @@ impl<'a> Flattener<'a> {
         let variability = match prefixes.variability {
             Some(ast::Variability::Constant) => Variability::Constant,
             Some(ast::Variability::Parameter) => Variability::Parameter,
-            None if ty == Type::Object && self[id].has_value() => {
-                Variability::Parameter
-            }
+            None if ty == Type::Object && self[id].has_value() => Variability::Parameter,
             None if ty == Type::Real => Variability::Continuous,
             _ => Variability::Discrete,
         };

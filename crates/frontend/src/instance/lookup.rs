@@ -77,7 +77,9 @@ impl<'a> Flattener<'a> {
             let node = self.importable(package, span)?;
             let Some(member) = self.member(node, name)?.filter(|&member| !self.is_protected(member)) else { continue };
             if let Some((_, first)) = found.replace((member, span)).filter(|&(other, _)| other != member) {
-                return Err(error(format!("`{name}` is found through two imports"), first, "this one").at(span, "and this"));
+                return Err(
+                    error(format!("`{name}` is found through two imports"), first, "this one").at(span, "and this")
+                );
             }
         }
         Ok(found.map(|(member, _)| member))
@@ -93,9 +95,7 @@ impl<'a> Flattener<'a> {
     fn import_target(&mut self, path: &ast::Path) -> Result<Member> {
         let mut member = self.first_of(None, path.names[0], path.span)?.member;
         for &name in &path.names[1..] {
-            let is_encapsulated = |this: &Self, member| {
-                matches!(member, Member::Class(id) if this[id].definition.is_some_and(|class| class.encapsulated))
-            };
+            let is_encapsulated = |this: &Self, member| matches!(member, Member::Class(id) if this[id].definition.is_some_and(|class| class.encapsulated));
             let inner = self.member_of(member, name, path.span)?;
             if !is_encapsulated(self, inner) {
                 self.importable(member, path.span)?;
@@ -134,7 +134,7 @@ impl<'a> Flattener<'a> {
             return error.hint(hint);
         }
         names.extend(self.classes[..PREDEFINED].iter().map(|class| class.name));
-        suggest(error, &name, names.into_iter().map(Name::as_str).chain(others.iter().copied()))
+        suggest(error, &name, names.into_iter().map(|name| name.as_str()).chain(others.iter().copied()))
     }
 
     /// An element of an instance, as seen from outside it.
@@ -236,6 +236,8 @@ impl<'a> Flattener<'a> {
 fn as_class(member: Member, path: &ast::Path) -> Result<ClassId> {
     match member {
         Member::Class(id) => Ok(id),
-        Member::Component(_) => Err(error(format!("`{path}` is a component, not a class"), path.span, "a class is needed")),
+        Member::Component(_) => {
+            Err(error(format!("`{path}` is a component, not a class"), path.span, "a class is needed"))
+        }
     }
 }

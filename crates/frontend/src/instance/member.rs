@@ -28,7 +28,10 @@ struct Version<'a> {
 
 fn replaces_inherited(element: &Element) -> bool {
     element.redeclare
-        || matches!(&element.kind, ElementKind::Class(ast::Class { kind: ClassKind::Long { extends: Some(_), .. }, .. }))
+        || matches!(
+            &element.kind,
+            ElementKind::Class(ast::Class { kind: ClassKind::Long { extends: Some(_), .. }, .. })
+        )
 }
 
 impl<'a> Version<'a> {
@@ -100,7 +103,9 @@ impl<'a> Flattener<'a> {
                 let found = self.require_declared(scope, argument.name, argument.span)?;
                 if !modifier.is_inherited && (found.element.protected || self[found.scope].protected) {
                     let message = format!("`{}` is protected, and cannot be modified from outside", argument.name);
-                    return Err(error(message, argument.span, "modified here").at(found.element.span(), "declared here"));
+                    return Err(
+                        error(message, argument.span, "modified here").at(found.element.span(), "declared here")
+                    );
                 }
             }
         }
@@ -211,8 +216,12 @@ impl<'a> Flattener<'a> {
             if let Some((span, _)) = finality.filter(|&(_, source)| source.is_none() || source != modifier.source)
                 && (redeclaration.is_some() || !modifier.is_empty())
             {
-                return Err(error(format!("`{name}` is final, and cannot be modified"), modifier.span, "modified here")
-                    .at(span, "made final here"));
+                return Err(error(
+                    format!("`{name}` is final, and cannot be modified"),
+                    modifier.span,
+                    "modified here",
+                )
+                .at(span, "made final here"));
             }
             if modifier.is_final {
                 finality = Some((modifier.span, modifier.source));
@@ -302,8 +311,9 @@ fn declared_class(element: &Element) -> Option<&ast::Path> {
 pub(super) fn check_single_value(name: Name, others: &[Modifier], modifier: &Modifier) -> Result<()> {
     let gives_value = |modifier: &Modifier| modifier.value.is_some() && !modifier.is_projected();
     match others.iter().find(|other| gives_value(modifier) && gives_value(other) && other.repeats(modifier)) {
-        Some(other) => Err(error(format!("`{name}` is modified twice"), other.span, "modified here")
-            .at(modifier.span, "and here")),
+        Some(other) => {
+            Err(error(format!("`{name}` is modified twice"), other.span, "modified here").at(modifier.span, "and here"))
+        }
         None => Ok(()),
     }
 }

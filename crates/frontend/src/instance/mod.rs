@@ -20,7 +20,7 @@ use flowjump_syntax::ast::{self, Break, Prefixes};
 use flowjump_syntax::{Diagnostic, Name, Result, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use binding::{Attribute, Overrides};
+pub(crate) use binding::Overrides;
 pub(crate) use class::{Base, Class, Form};
 pub(crate) use component::Component;
 pub(crate) use modifier::{Modifier, Step};

@@ -11,7 +11,10 @@ use super::ScopeId;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Step {
     /// A position, counted from zero, in a dimension of a size.
-    Element { position: u32, size: u32 },
+    Element {
+        position: u32,
+        size: u32,
+    },
     Field(Name),
 }
 
@@ -28,7 +31,7 @@ pub(crate) struct Modifier<'a> {
     /// For the modifier of a type, how many dimensions that type has. Others cover all of a component's.
     pub rank: Option<usize>,
     pub is_final: bool,
-    pub each: bool,
+
     /// Whether it stands in a class definition, and so may reach protected elements.
     pub is_inherited: bool,
     /// Tells the parts of one written modification from those of others.
@@ -53,7 +56,7 @@ impl<'a> Modifier<'a> {
             enclosing: 0,
             rank: None,
             is_final: false,
-            each: false,
+
             is_inherited: false,
             source: arguments.first().map(|argument| argument.span),
         }
@@ -65,7 +68,13 @@ impl<'a> Modifier<'a> {
 
     /// The modification of a declaration that stands where this modifier does.
     pub fn with(&self, arguments: &'a [Argument], value: Option<&'a Expr>) -> Self {
-        Self { arguments, value, source: arguments.first().map(|argument| argument.span), is_final: false, ..self.clone() }
+        Self {
+            arguments,
+            value,
+            source: arguments.first().map(|argument| argument.span),
+            is_final: false,
+            ..self.clone()
+        }
     }
 
     pub fn of_type(self, rank: Option<usize>) -> Self {
@@ -127,7 +136,7 @@ impl<'a> Modifier<'a> {
             span: argument.span,
             steps: SmallVec::from_slice(&self.steps[..kept]),
             is_final: argument.is_final,
-            each: argument.each,
+
             source: self.source,
             ..Self::new(&[], self.scope, argument.span)
         }

@@ -160,6 +160,11 @@ impl Library {
         lock(&self.sources).clone()
     }
 
+    /// A piece of source without its white space and comments, to compare it with another.
+    pub(crate) fn tokens(&self, span: flowjump_syntax::Span) -> Vec<String> {
+        flowjump_syntax::meaningful_tokens(lock(&self.sources).text(span))
+    }
+
     pub(crate) fn register(&self, path: &Path, mut text: String) -> Text {
         if text.starts_with('\u{feff}') {
             text.remove(0);

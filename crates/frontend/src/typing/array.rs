@@ -22,7 +22,9 @@ impl Flattener<'_> {
     /// Sizes in which the elements differ stay unknown.
     pub(super) fn ragged_array_of(&mut self, elements: Vec<Typed>, span: Span) -> Result<Typed> {
         let Some(ty) = self.element_type(&elements)? else {
-            return Err(error("an array needs an element", span, "this has none").hint("`fill(0, 0)` is an empty array"));
+            return Err(
+                error("an array needs an element", span, "this has none").hint("`fill(0, 0)` is an empty array")
+            );
         };
         let mut dims = elements[0].dims.clone();
         for element in &elements {
@@ -99,7 +101,12 @@ impl Flattener<'_> {
     }
 
     /// The vector that an iterator runs over. If none is written, the subscripts in the body tell it.
-    pub fn iteration_range<'b>(&mut self, site: &mut Site, index: &ForIndex, body: References<'_, 'b>) -> Result<Typed> {
+    pub fn iteration_range<'b>(
+        &mut self,
+        site: &mut Site,
+        index: &ForIndex,
+        body: References<'_, 'b>,
+    ) -> Result<Typed> {
         if let Some(range) = &index.range {
             let range = self.range_or_type(site, range)?;
             return if range.dims.len() == 1 { Ok(range) } else { Err(self.expected("a vector", &range)) };
@@ -128,7 +135,9 @@ impl Flattener<'_> {
                 }
             }
         }
-        found.ok_or_else(|| error(format!("`{}` has no range, and is no subscript", index.name), index.span, "declared here"))
+        found.ok_or_else(|| {
+            error(format!("`{}` has no range, and is no subscript", index.name), index.span, "declared here")
+        })
     }
 
     fn first_element(&mut self, target: super::Target, span: Span) -> Result<super::Target> {
@@ -149,8 +158,12 @@ impl Flattener<'_> {
         let values = self.required(&range.expr, "the range of this loop")?;
         self.unrolled += values.elements().len();
         if self.unrolled > MAX_UNROLLED {
-            return Err(error("the loops over components take too many turns", range.span(), "the limit is passed here")
-                .note(format!("the limit is {MAX_UNROLLED} turns in all")));
+            return Err(error(
+                "the loops over components take too many turns",
+                range.span(),
+                "the limit is passed here",
+            )
+            .note(format!("the limit is {MAX_UNROLLED} turns in all")));
         }
         let item = |value| Typed::of(self.literal(value, range.ty, range.span()), range.ty, Dims::new());
         Ok(values.elements().iter().map(item).collect())
@@ -168,9 +181,8 @@ impl Flattener<'_> {
         let outermost = if reduction == Reduction::Array { indices.split_last() } else { indices.split_first() };
         let Some((index, inner)) = outermost else { return self.expression(site, body) };
         let range = self.iteration_range(site, index, &|visit| body.references(visit))?;
-        let (iteration, value) = site.attempt(|site| {
-            (site.declare(index, &range), self.comprehension(site, reduction, body, inner, span))
-        });
+        let (iteration, value) =
+            site.attempt(|site| (site.declare(index, &range), self.comprehension(site, reduction, body, inner, span)));
         let needs_unrolling = match &value {
             Ok(value) => reduction != Reduction::Array && matches!(value.ty, Type::Record(_)),
             Err(_) => !site.is_attempt,
@@ -178,14 +190,21 @@ impl Flattener<'_> {
         if needs_unrolling && range.dims[0].size.is_some_and(|size| size > 0) && self.is_known(&range.expr)? {
             let mut values = Vec::new();
             for item in self.items(&range)? {
-                values.push(site.with_item(index, item, |site| self.comprehension(site, reduction, body, inner, span))?);
+                values
+                    .push(site.with_item(index, item, |site| self.comprehension(site, reduction, body, inner, span))?);
             }
             return self.reduce_values(site, reduction, values, span);
         }
         self.reduce_symbolically(reduction, iteration, range.dims[0], value?, span)
     }
 
-    pub(super) fn reduce_values(&mut self, site: &mut Site, reduction: Reduction, mut values: Vec<Typed>, span: Span) -> Result<Typed> {
+    pub(super) fn reduce_values(
+        &mut self,
+        site: &mut Site,
+        reduction: Reduction,
+        mut values: Vec<Typed>,
+        span: Span,
+    ) -> Result<Typed> {
         let operator = match reduction {
             Reduction::Array => return self.array_of(values, span),
             Reduction::Sum => Operator::Add,

@@ -22,7 +22,18 @@ impl Flattener<'_> {
             "size" | "ndims" => return self.size(site, name, call, span),
             "fill" | "zeros" | "ones" | "cat" => return self.variadic(site, name, call, span),
             "scalar" | "vector" | "matrix" | "transpose" | "symmetric" | "skew" | "diagonal" => {
-                let [array] = self.operands(site, call, [if name == "skew" { "x" } else if name == "diagonal" { "v" } else { "A" }], span)?;
+                let [array] = self.operands(
+                    site,
+                    call,
+                    [if name == "skew" {
+                        "x"
+                    } else if name == "diagonal" {
+                        "v"
+                    } else {
+                        "A"
+                    }],
+                    span,
+                )?;
                 return self.reshaped(name, array, span);
             }
             _ => return self.generated(site, name, call, span),
@@ -35,8 +46,10 @@ impl Flattener<'_> {
             }
             ([_, _], Reduction::Min | Reduction::Max) => {
                 let [a, b] = self.operands(site, call, ["x", "y"], span)?;
-                let ty = self.common_type(a.ty, b.ty).filter(|&ty| is_ordered(ty) && a.dims.is_empty() && b.dims.is_empty());
-                let ty = ty.ok_or_else(|| self.mismatch(format!("`{name}` needs two scalars that can be compared"), &a, &b))?;
+                let ty =
+                    self.common_type(a.ty, b.ty).filter(|&ty| is_ordered(ty) && a.dims.is_empty() && b.dims.is_empty());
+                let ty = ty
+                    .ok_or_else(|| self.mismatch(format!("`{name}` needs two scalars that can be compared"), &a, &b))?;
                 let operator = if reduction == Reduction::Min { Binary::Min } else { Binary::Max };
                 Ok(Typed::scalar(ExprKind::Binary(operator, a.expr, b.expr), ty, span))
             }
@@ -61,7 +74,8 @@ impl Flattener<'_> {
     }
 
     fn size(&mut self, site: &mut Site, name: &str, call: &ast::Call, span: Span) -> Result<Typed> {
-        let ([array], [position]) = if name == "size" { slots(call, ["A"], ["i"], span)? } else { (slots(call, ["A"], [], span)?.0, [None]) };
+        let ([array], [position]) =
+            if name == "size" { slots(call, ["A"], ["i"], span)? } else { (slots(call, ["A"], [], span)?.0, [None]) };
         let target = match &array.kind {
             ast::ExprKind::Reference(reference) => self.resolve(site, reference)?,
             _ => Target::Value(self.expression(site, array)?),
@@ -121,22 +135,29 @@ impl Flattener<'_> {
         let (operator, dims, wanted): (_, Option<Dims>, _) = match (name, &array.dims[..]) {
             ("scalar", all) => (Builtin::Scalar, all.iter().all(is_one).then(Dims::new), "an array of one element"),
             ("vector", all) => {
-                let count = array.shape().map(|shape| shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size)));
+                let count =
+                    array.shape().map(|shape| shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size)));
                 let fits = all.iter().filter(|dimension| dimension.size > Some(1)).count() <= 1;
                 (Builtin::Vector, fits.then(|| Dims::from_elem(Dim::sized(count), 1)), "at most one dimension above 1")
             }
             ("matrix", [] | [_]) => return Ok(promote(array, 2)),
-            ("matrix", all) => {
-                (Builtin::Matrix, all[2..].iter().all(is_one).then(|| all[..2].into()), "at most two dimensions above 1")
+            ("matrix", all) => (
+                Builtin::Matrix,
+                all[2..].iter().all(is_one).then(|| all[..2].into()),
+                "at most two dimensions above 1",
+            ),
+            ("transpose", [a, b, rest @ ..]) => {
+                (Builtin::Transpose, Some([b, a].into_iter().chain(rest).copied().collect()), "")
             }
-            ("transpose", [a, b, rest @ ..]) => (Builtin::Transpose, Some([b, a].into_iter().chain(rest).copied().collect()), ""),
             ("symmetric", [a, b]) if array.is_numeric() => {
                 (Builtin::Symmetric, a.meet(*b).map(|side| Dims::from_elem(side, 2)), "a square matrix")
             }
             ("skew", [a]) if array.is_numeric() => {
                 (Builtin::Skew, a.meet(Dim::of(3)).map(|side| Dims::from_elem(side, 2)), "a vector of size 3")
             }
-            ("diagonal", [a]) if array.is_numeric() => (Builtin::Diagonal, Some(Dims::from_elem(Dim::sized(a.size), 2)), ""),
+            ("diagonal", [a]) if array.is_numeric() => {
+                (Builtin::Diagonal, Some(Dims::from_elem(Dim::sized(a.size), 2)), "")
+            }
             ("skew" | "diagonal", _) => return Err(self.expected("a vector of numbers", &array)),
             _ => return Err(self.expected("a matrix", &array)),
         };
@@ -157,7 +178,11 @@ impl Flattener<'_> {
                 let count = self.scalar(site, count, Type::Integer)?.expr;
                 let dims = Dims::from_elem(self.size_given_by(&count)?, 1);
                 if let Some(size @ ..2) = dims[0].size {
-                    return Err(error(format!("`linspace` needs at least 2 points, not {size}"), count.span, "given here"));
+                    return Err(error(
+                        format!("`linspace` needs at least 2 points, not {size}"),
+                        count.span,
+                        "given here",
+                    ));
                 }
                 Ok(Typed::builtin(Builtin::Linspace, ends.into_iter().chain([count]), Type::Real, dims, span))
             }

@@ -46,7 +46,8 @@ pub(super) fn is_in_c_library(name: &str) -> bool {
     name == "atan2" || real_function(name).is_some()
 }
 
-type Slots<'c, const REQUIRED: usize, const OPTIONAL: usize> = ([&'c ast::Expr; REQUIRED], [Option<&'c ast::Expr>; OPTIONAL]);
+type Slots<'c, const REQUIRED: usize, const OPTIONAL: usize> =
+    ([&'c ast::Expr; REQUIRED], [Option<&'c ast::Expr>; OPTIONAL]);
 
 /// Sorts the arguments of a predefined operator by the names of its inputs.
 pub(crate) fn slots<'c, const REQUIRED: usize, const OPTIONAL: usize>(
@@ -66,7 +67,11 @@ pub(crate) fn slots<'c, const REQUIRED: usize, const OPTIONAL: usize>(
     given.resize(REQUIRED + OPTIONAL, None);
     for (name, value) in &call.named {
         let Some(position) = names().position(|other| *other == name.as_str()) else {
-            return Err(suggest(error(format!("`{function}` has no input `{name}`"), value.span, "given here"), name, names()));
+            return Err(suggest(
+                error(format!("`{function}` has no input `{name}`"), value.span, "given here"),
+                name,
+                names(),
+            ));
         };
         if given[position].replace(value).is_some() {
             return Err(error(format!("the input `{name}` is given twice"), value.span, "given again here"));
@@ -81,7 +86,13 @@ pub(crate) fn slots<'c, const REQUIRED: usize, const OPTIONAL: usize>(
 
 impl Flattener<'_> {
     /// The arguments of an operator whose inputs are all required.
-    pub(super) fn operands<const N: usize>(&mut self, site: &mut Site, call: &ast::Call, names: [&str; N], span: Span) -> Result<[Typed; N]> {
+    pub(super) fn operands<const N: usize>(
+        &mut self,
+        site: &mut Site,
+        call: &ast::Call,
+        names: [&str; N],
+        span: Span,
+    ) -> Result<[Typed; N]> {
         let (written, []) = slots(call, names, [], span)?;
         let values = written.iter().map(|value| self.expression(site, value)).collect::<Result<Vec<_>>>()?;
         values.try_into().map_err(|_| error("an argument is missing", span, "in this call"))
@@ -94,7 +105,8 @@ impl Flattener<'_> {
             if !operand.is_numeric() {
                 return Err(self.expected("a number", operand));
             }
-            dims = broadcast(&dims, &operand.dims).ok_or_else(|| self.mismatch("these arguments must have one size", &operands[0], operand))?;
+            dims = broadcast(&dims, &operand.dims)
+                .ok_or_else(|| self.mismatch("these arguments must have one size", &operands[0], operand))?;
         }
         Ok((if operands.iter().all(|operand| operand.ty == Type::Integer) { Type::Integer } else { Type::Real }, dims))
     }
@@ -130,14 +142,20 @@ impl Flattener<'_> {
         Ok(match name {
             "div" | "mod" | "rem" => {
                 let operands = self.operands(site, call, ["x", "y"], span)?;
-                let operator = if name == "div" { Builtin::Div } else if name == "mod" { Builtin::Mod } else { Builtin::Rem };
+                let operator = if name == "div" {
+                    Builtin::Div
+                } else if name == "mod" {
+                    Builtin::Mod
+                } else {
+                    Builtin::Rem
+                };
                 applied(operator, &operands, self.numbers(&operands)?)
             }
             "Integer" => match self.operands(site, call, ["e"], span)? {
                 [value @ Typed { ty: Type::Enumeration(_), .. }] => match *value.expr.kind {
-    ExprKind::Enumeration(_, position) => Typed::integer(position as usize, span),
-    _ => Typed { ty: Type::Integer, ..value },
-},
+                    ExprKind::Enumeration(_, position) => Typed::integer(position as usize, span),
+                    _ => Typed { ty: Type::Integer, ..value },
+                },
                 [other] => return Err(self.expected("an enumeration", &other).hint("`integer` rounds a Real down")),
             },
             "String" => self.string(site, call, span)?,
@@ -146,9 +164,24 @@ impl Flattener<'_> {
                 applied(Builtin::Der, &operands, (Type::Real, self.numbers(&operands)?.1))
             }
             "pre" | "edge" | "change" => {
-                let [variable] = self.operands(site, call, [if name == "pre" { "y" } else if name == "edge" { "b" } else { "v" }], span)?;
+                let [variable] = self.operands(
+                    site,
+                    call,
+                    [if name == "pre" {
+                        "y"
+                    } else if name == "edge" {
+                        "b"
+                    } else {
+                        "v"
+                    }],
+                    span,
+                )?;
                 if !is_variable(&variable.expr) && !self.is_parametric(&variable.expr) {
-                    return Err(error(format!("the argument of `{name}` must be a variable"), variable.span(), "this is none"));
+                    return Err(error(
+                        format!("the argument of `{name}` must be a variable"),
+                        variable.span(),
+                        "this is none",
+                    ));
                 }
                 let (operator, ty) = match name {
                     "pre" => (Builtin::Pre, variable.ty),
@@ -202,11 +235,15 @@ impl Flattener<'_> {
             "cardinality" | "inStream" | "actualStream" | "rooted" | "Connections.isRoot" | "Connections.rooted" => {
                 self.connection_operator(site, name, call, span)?
             }
-            "assert" | "terminate" | "reinit" => return Err(error(format!("`{name}` has no value"), span, "a value is needed")),
+            "assert" | "terminate" | "reinit" => {
+                return Err(error(format!("`{name}` has no value"), span, "a value is needed"));
+            }
             "Connections.branch" | "Connections.root" | "Connections.potentialRoot" => {
                 return Err(error(format!("`{name}` can stand only where `connect` can"), span, "used here"));
             }
-            "spatialDistribution" => return Err(Diagnostic::unsupported("`spatialDistribution` is not supported").at(span, "used here")),
+            "spatialDistribution" => {
+                return Err(Diagnostic::unsupported("`spatialDistribution` is not supported").at(span, "used here"));
+            }
             "transition" | "initialState" | "activeState" | "ticksInState" | "timeInState" => {
                 return Err(Diagnostic::unsupported("state machines are not supported").at(span, "used here"));
             }
@@ -229,7 +266,8 @@ impl Flattener<'_> {
         let (_, [digits, length, left, format]) = match value.ty {
             Type::Real => slots(call, ["x"], names, span)?,
             _ => {
-                let (value, [length, left, digits, format]) = slots(call, ["x"], [names[1], names[2], names[0], names[3]], span)?;
+                let (value, [length, left, digits, format]) =
+                    slots(call, ["x"], [names[1], names[2], names[0], names[3]], span)?;
                 (value, [digits, length, left, format])
             }
         };

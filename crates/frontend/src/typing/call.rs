@@ -40,8 +40,12 @@ impl Arguments {
     pub fn place(self, signature: &Signature, span: Span) -> Result<Given> {
         if let Some(extra) = self.positional.get(signature.inputs.len()) {
             let (name, count) = (&signature.name, signature.inputs.len());
-            return Err(error(format!("too many arguments for `{name}`, which has {count} inputs"), extra.span(), "one too many")
-                .at(span, "in this call"));
+            return Err(error(
+                format!("too many arguments for `{name}`, which has {count} inputs"),
+                extra.span(),
+                "one too many",
+            )
+            .at(span, "in this call"));
         }
         let mut given: Given = self.positional.into_iter().map(Some).collect();
         given.resize(signature.inputs.len(), None);
@@ -57,9 +61,11 @@ impl Arguments {
     pub fn place_all(self, signature: &Signature, span: Span) -> Result<Given> {
         let given = self.place(signature, span)?;
         match signature.inputs.iter().zip(&given).find(|(input, value)| value.is_none() && !input.has_default) {
-            Some((input, _)) => {
-                Err(error(format!("the input `{}` of `{}` has no value", input.name, signature.name), span, "in this call"))
-            }
+            Some((input, _)) => Err(error(
+                format!("the input `{}` of `{}` has no value", input.name, signature.name),
+                span,
+                "in this call",
+            )),
             None => Ok(given),
         }
     }
@@ -153,13 +159,17 @@ impl Flattener<'_> {
             }
         };
         let form = self.form(class)?;
-        if form.restriction.is_record() && let Some(source) = self.model_argument(site, call)? {
+        if form.restriction.is_record()
+            && let Some(source) = self.model_argument(site, call)?
+        {
             let record = self.record_type(class)?;
             return self.cast_to_record(site, record, source, span);
         }
         let mut arguments = self.arguments(site, call)?;
         let function = match form.base {
-            Base::Simple(ty @ Type::Enumeration(id)) if arguments.positional.len() == 1 && arguments.named.is_empty() => {
+            Base::Simple(ty @ Type::Enumeration(id))
+                if arguments.positional.len() == 1 && arguments.named.is_empty() =>
+            {
                 let position = arguments.positional.swap_remove(0);
                 if position.ty != Type::Integer {
                     return Err(self.expected("Integer", &position));
@@ -179,7 +189,11 @@ impl Flattener<'_> {
             Base::Composite => (form.restriction.is_function() || form.restriction.is_record()).then_some(class),
         };
         let Some(function) = function else {
-            return Err(error(format!("`{}` is no function that takes these arguments", call.function), span, "called here"));
+            return Err(error(
+                format!("`{}` is no function that takes these arguments", call.function),
+                span,
+                "called here",
+            ));
         };
         self.call_class(site, function, arguments, span)
     }
@@ -201,25 +215,42 @@ impl Flattener<'_> {
         Ok((!is_value).then_some(target))
     }
 
-    pub(super) fn call_class(&mut self, site: &mut Site, class: ClassId, arguments: Arguments, span: Span) -> Result<Typed> {
+    pub(super) fn call_class(
+        &mut self,
+        site: &mut Site,
+        class: ClassId,
+        arguments: Arguments,
+        span: Span,
+    ) -> Result<Typed> {
         let (callee, signature) = self.callee(class, span)?;
         let given = arguments.place_all(&signature, span)?;
         self.apply(site, callee, &signature, given, span)
     }
 
     /// The first output. Arguments with more dimensions than their inputs make a call for each element.
-    fn apply(&mut self, site: &mut Site, callee: Callee, signature: &Signature, given: Given, span: Span) -> Result<Typed> {
+    fn apply(
+        &mut self,
+        site: &mut Site,
+        callee: Callee,
+        signature: &Signature,
+        given: Given,
+        span: Span,
+    ) -> Result<Typed> {
         let is_vectorized = |input: &Parameter, value: &Typed| value.dims.len() > input.dims.len();
         let pairs = || signature.inputs.iter().zip(&given).filter_map(|(input, value)| Some((input, value.as_ref()?)));
         let vectorized: Vec<_> = pairs().filter(|(input, value)| is_vectorized(input, value)).collect();
         if let Some(&(first_input, first)) = vectorized.first() {
-            let outer = |input: &Parameter, value: &Typed| Dims::from_slice(&value.dims[..value.dims.len() - input.dims.len()]);
-            let differs = |(input, value): &&(&Parameter, &Typed)| meet(&outer(first_input, first), &outer(input, value)).is_none();
+            let outer =
+                |input: &Parameter, value: &Typed| Dims::from_slice(&value.dims[..value.dims.len() - input.dims.len()]);
+            let differs = |(input, value): &&(&Parameter, &Typed)| {
+                meet(&outer(first_input, first), &outer(input, value)).is_none()
+            };
             if let Some((_, other)) = vectorized.iter().find(differs) {
                 return Err(self.mismatch("the arrays of a vectorized call must have one size", first, other));
             }
             if signature.outputs.len() > 1 {
-                return Err(self.expected(&self.describe(first_input.ty, &first_input.dims), first)
+                return Err(self
+                    .expected(&self.describe(first_input.ty, &first_input.dims), first)
                     .note("only a function with one output can be applied to each element"));
             }
             let arrays: Vec<_> = vectorized.iter().map(|(_, value)| *value).collect();
@@ -279,14 +310,17 @@ impl Flattener<'_> {
     }
 
     fn check_function_argument(&mut self, input: &Parameter, value: &Typed) -> Result<()> {
-        let (Type::Function, ExprKind::Closure(Call { callee: Callee::Function(id), arguments })) = (input.ty, &*value.expr.kind)
+        let (Type::Function, ExprKind::Closure(Call { callee: Callee::Function(id), arguments })) =
+            (input.ty, &*value.expr.kind)
         else {
             return Ok(());
         };
         let class = self.class_of(input.component)?;
         let (wanted, found) = (self.signature(class)?, self.functions.signatures[id.index()].clone());
-        let fits = |a: &Parameter, b: &Parameter| self.common_type(a.ty, b.ty).is_some() && meet(&a.dims, &b.dims).is_some();
-        let mut unbound = found.inputs.iter().zip(arguments).filter(|(_, bound)| bound.is_none()).map(|(input, _)| input);
+        let fits =
+            |a: &Parameter, b: &Parameter| self.common_type(a.ty, b.ty).is_some() && meet(&a.dims, &b.dims).is_some();
+        let mut unbound =
+            found.inputs.iter().zip(arguments).filter(|(_, bound)| bound.is_none()).map(|(input, _)| input);
         let mut outputs = found.outputs.iter();
         if wanted.inputs.iter().all(|a| unbound.next().is_some_and(|b| fits(a, b)))
             && unbound.all(|extra| extra.has_default)
@@ -313,11 +347,19 @@ impl Flattener<'_> {
         };
         let given = self.arguments(site, call)?.place_all(&signature, span)?;
         let given = self.convert_arguments(&signature, given)?;
-        let outputs = (0..signature.outputs.len()).map(|position| self.output(callee, &signature, &given, position, span));
+        let outputs =
+            (0..signature.outputs.len()).map(|position| self.output(callee, &signature, &given, position, span));
         Ok((flat_call(callee, &given), outputs.collect::<Result<_>>()?))
     }
 
-    fn output(&mut self, callee: Callee, signature: &Signature, given: &Given, position: usize, span: Span) -> Result<Typed> {
+    fn output(
+        &mut self,
+        callee: Callee,
+        signature: &Signature,
+        given: &Given,
+        position: usize,
+        span: Span,
+    ) -> Result<Typed> {
         let output = &signature.outputs[position];
         let mut dims = output.dims.clone();
         if dims.iter().any(|dimension| dimension.size.is_none()) {
@@ -339,7 +381,8 @@ impl Flattener<'_> {
                 let position = signature.inputs.iter().position(|input| input.local == *local)?;
                 given[position].clone().or_else(|| {
                     let default = self.binding(signature.inputs[position].component).ok()??;
-                    let is_earlier = !default.expr.any(|part| matches!(*part.kind, ExprKind::Local(other) if other >= *local));
+                    let is_earlier =
+                        !default.expr.any(|part| matches!(*part.kind, ExprKind::Local(other) if other >= *local));
                     let expr = is_earlier.then(|| self.in_caller(&default.expr, signature, given))??;
                     Some(Typed::of(expr, default.ty, default.dims))
                 })
@@ -366,7 +409,9 @@ impl Flattener<'_> {
             }
             ExprKind::Unary(operator, a) => ExprKind::Unary(*operator, map(a)?),
             ExprKind::Binary(operator, a, b) => ExprKind::Binary(*operator, map(a)?, map(b)?),
-            ExprKind::Builtin(operator, all) => ExprKind::Builtin(*operator, all.iter().map(map).collect::<Option<_>>()?),
+            ExprKind::Builtin(operator, all) => {
+                ExprKind::Builtin(*operator, all.iter().map(map).collect::<Option<_>>()?)
+            }
             ExprKind::Array(all) => ExprKind::Array(all.iter().map(map).collect::<Option<_>>()?),
             ExprKind::If { branches, otherwise } => ExprKind::If {
                 branches: branches.iter().map(|(test, value)| map(test).zip(map(value))).collect::<Option<_>>()?,
@@ -377,7 +422,8 @@ impl Flattener<'_> {
                 _ => return None,
             },
             ExprKind::Call(Call { callee: callee @ Callee::Function(_), arguments }, output) => {
-                let arguments = arguments.iter().map(|value| value.as_ref().map_or(Some(None), |value| map(value).map(Some)));
+                let arguments =
+                    arguments.iter().map(|value| value.as_ref().map_or(Some(None), |value| map(value).map(Some)));
                 ExprKind::Call(Call { callee: *callee, arguments: arguments.collect::<Option<_>>()? }, *output)
             }
             _ => return (!expr.any(|part| matches!(*part.kind, ExprKind::Local(_)))).then(|| expr.clone()),

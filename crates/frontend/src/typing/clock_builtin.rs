@@ -8,19 +8,35 @@ use super::{Dims, Site, Typed, integer};
 use crate::instance::{Flattener, error};
 
 impl Flattener<'_> {
-    pub(super) fn clock_builtin(&mut self, site: &mut Site, name: &str, call: &ast::Call, span: Span) -> Result<Option<Typed>> {
+    pub(super) fn clock_builtin(
+        &mut self,
+        site: &mut Site,
+        name: &str,
+        call: &ast::Call,
+        span: Span,
+    ) -> Result<Option<Typed>> {
         let (operator, value, rest) = match name {
             "Clock" => return self.clock(site, call, span).map(Some),
             "sample" => return self.sample(site, call, span).map(Some),
             "firstTick" | "interval" => {
                 let ([], [value]) = slots(call, [], ["u"], span)?;
                 let value = value.map(|value| self.expression(site, value)).transpose()?.map(|value| value.expr);
-                let (operator, ty) = if name == "interval" { (Builtin::Interval, Type::Real) } else { (Builtin::FirstTick, Type::Boolean) };
+                let (operator, ty) = if name == "interval" {
+                    (Builtin::Interval, Type::Real)
+                } else {
+                    (Builtin::FirstTick, Type::Boolean)
+                };
                 return Ok(Some(Typed::builtin(operator, value, ty, Dims::new(), span)));
             }
             "previous" | "hold" | "noClock" => {
                 let ([value], []) = slots(call, ["u"], [], span)?;
-                let operator = if name == "previous" { Builtin::Previous } else if name == "hold" { Builtin::Hold } else { Builtin::NoClock };
+                let operator = if name == "previous" {
+                    Builtin::Previous
+                } else if name == "hold" {
+                    Builtin::Hold
+                } else {
+                    Builtin::NoClock
+                };
                 (operator, value, Vec::new())
             }
             "subSample" | "superSample" => {
@@ -29,9 +45,17 @@ impl Flattener<'_> {
                 (operator, value, vec![self.count(site, factor, 0, span)?])
             }
             "shiftSample" | "backSample" => {
-                let (operator, counter) = if name == "backSample" { (Builtin::BackSample, "backCounter") } else { (Builtin::ShiftSample, "shiftCounter") };
+                let (operator, counter) = if name == "backSample" {
+                    (Builtin::BackSample, "backCounter")
+                } else {
+                    (Builtin::ShiftSample, "shiftCounter")
+                };
                 let ([value, counter], [resolution]) = slots(call, ["u", counter], ["resolution"], span)?;
-                (operator, value, vec![self.count(site, Some(counter), 0, span)?, self.count(site, resolution, 1, span)?])
+                (
+                    operator,
+                    value,
+                    vec![self.count(site, Some(counter), 0, span)?, self.count(site, resolution, 1, span)?],
+                )
             }
             _ => return Ok(None),
         };
@@ -44,14 +68,19 @@ impl Flattener<'_> {
         let Some(written) = written else { return Ok(integer(default, span)) };
         let count = self.scalar(site, written, Type::Integer)?.expr;
         if !self.is_parametric(&count) {
-            return Err(error("this argument must be known at translation time", written.span, "this is no parameter expression"));
+            return Err(error(
+                "this argument must be known at translation time",
+                written.span,
+                "this is no parameter expression",
+            ));
         }
         self.settle(&count).map(|()| count)
     }
 
     fn sample(&mut self, site: &mut Site, call: &ast::Call, span: Span) -> Result<Typed> {
         let is_clocked = call.named.iter().any(|(name, _)| matches!(name.as_str(), "u" | "c"));
-        let ([first], [second]) = if is_clocked { slots(call, ["u"], ["c"], span)? } else { slots(call, ["start"], ["interval"], span)? };
+        let ([first], [second]) =
+            if is_clocked { slots(call, ["u"], ["c"], span)? } else { slots(call, ["start"], ["interval"], span)? };
         let first = self.expression(site, first)?;
         let second = match second {
             Some(second) => self.expression(site, second)?,
@@ -67,7 +96,8 @@ impl Flattener<'_> {
 
     fn clock(&mut self, site: &mut Site, call: &ast::Call, span: Span) -> Result<Typed> {
         let is_first = |name: &str| matches!(name, "intervalCounter" | "interval" | "condition" | "c");
-        let first = call.positional.first().or(call.named.iter().find(|(name, _)| is_first(name)).map(|(_, value)| value));
+        let first =
+            call.positional.first().or(call.named.iter().find(|(name, _)| is_first(name)).map(|(_, value)| value));
         let (operator, arguments) = match first.map(|first| self.expression(site, first)).transpose()? {
             None => slots(call, [], [], span).map(|_| (Builtin::InferredClock, Vec::new()))?,
             Some(first) if !first.dims.is_empty() => return Err(self.expected("a scalar", &first)),
@@ -77,7 +107,9 @@ impl Flattener<'_> {
                     self.settle(&first.expr)?;
                     (Builtin::RationalClock, vec![first.expr, self.count(site, resolution, 1, span)?])
                 }
-                Type::Real | Type::Integer => slots(call, ["interval"], [], span).map(|_| (Builtin::RealClock, vec![first.expr]))?,
+                Type::Real | Type::Integer => {
+                    slots(call, ["interval"], [], span).map(|_| (Builtin::RealClock, vec![first.expr]))?
+                }
                 Type::Boolean => {
                     let (_, [start]) = slots(call, ["condition"], ["startInterval"], span)?;
                     let start = start.map(|start| self.scalar(site, start, Type::Real)).transpose()?;

@@ -18,9 +18,29 @@ fn is_temporal(operator: Builtin) -> bool {
     use Builtin::*;
     matches!(
         operator,
-        Der | Pre | Edge | Change | Initial | Terminal | Sample | Delay | Homotopy | InferredClock | RationalClock
-            | RealClock | EventClock | SolverClock | ClockedSample | Hold | Previous | SubSample | SuperSample
-            | ShiftSample | BackSample | NoClock | FirstTick | Interval
+        Der | Pre
+            | Edge
+            | Change
+            | Initial
+            | Terminal
+            | Sample
+            | Delay
+            | Homotopy
+            | InferredClock
+            | RationalClock
+            | RealClock
+            | EventClock
+            | SolverClock
+            | ClockedSample
+            | Hold
+            | Previous
+            | SubSample
+            | SuperSample
+            | ShiftSample
+            | BackSample
+            | NoClock
+            | FirstTick
+            | Interval
     )
 }
 
@@ -71,9 +91,10 @@ impl Flattener<'_> {
     pub fn is_settled(&self, expr: &Expr) -> bool {
         let mut read = Vec::new();
         is_closed(expr, &mut Vec::new(), &mut read)
-            && read.iter().map(|id| &self.model.variables[id.index()]).all(|variable| {
-                variable.structural || variable.variability == Variability::Constant
-            })
+            && read
+                .iter()
+                .map(|id| &self.model.variables[id.index()])
+                .all(|variable| variable.structural || variable.variability == Variability::Constant)
     }
 
     /// Whether an expression reads only parameters, constants and iterators.
@@ -127,7 +148,9 @@ impl Flattener<'_> {
     /// A size that an expression gives, such as an argument of `fill`.
     pub(super) fn size_given_by(&mut self, size: &Expr) -> Result<Dim> {
         match self.number_if_known(size)? {
-            Some(number) if number < 0.0 => Err(error(format!("the size {number} is negative"), size.span, "given here")),
+            Some(number) if number < 0.0 => {
+                Err(error(format!("the size {number} is negative"), size.span, "given here"))
+            }
             Some(number) => Ok(Dim::of(number as usize)),
             None => self.settle(size).map(|()| Dim::UNKNOWN),
         }
@@ -170,7 +193,10 @@ impl Flattener<'_> {
             (Value::Array(array), _) => return self.array_literal(&array.shape, &array.elements, ty, span),
             (Value::Record(fields), Type::Record(id)) => {
                 let types = self.model.records[id.index()].fields.iter().map(|(_, ty)| *ty);
-                ExprKind::Record(id, fields.iter().zip(types).map(|(field, ty)| self.literal(field, ty, span)).collect())
+                ExprKind::Record(
+                    id,
+                    fields.iter().zip(types).map(|(field, ty)| self.literal(field, ty, span)).collect(),
+                )
             }
             (Value::Text(text), _) => ExprKind::String(text.clone()),
             (&Value::Number(number), Type::Integer) => ExprKind::Integer(number as i64),

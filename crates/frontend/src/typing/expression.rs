@@ -71,7 +71,11 @@ impl Flattener<'_> {
                 let array = self.expression(site, array)?;
                 self.index_value(site, array, 0, subscripts, span)
             }
-            End => site.ends.last().cloned().ok_or_else(|| error("`end` has a value only in a subscript", span, "used here")),
+            End => site
+                .ends
+                .last()
+                .cloned()
+                .ok_or_else(|| error("`end` has a value only in a subscript", span, "used here")),
             Break => Err(error("`break` is no value", span, "used here")),
         }
     }
@@ -94,10 +98,10 @@ impl Flattener<'_> {
         &mut self,
         site: &mut Site,
         written: &[(ast::Expr, ast::Expr)],
-        mut otherwise: &ast::Expr,
+        otherwise: &ast::Expr,
         span: Span,
     ) -> Result<Typed> {
-        let (mut conditions, mut values) = (Vec::new(), Vec::new());
+        let (mut conditions, mut values, mut otherwise) = (Vec::new(), Vec::new(), otherwise);
         for (test, value) in written {
             let condition = self.scalar(site, test, Type::Boolean)?;
             match self.decided(test, &condition) {

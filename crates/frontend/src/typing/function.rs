@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use flowjump_model::execute::with_stack;
 use flowjump_model::{
-    Body, Expr, ExprKind, External, Function, FunctionId, Inline, Local, LocalId, RecordId, Statement, StatementKind, Type,
+    Body, Expr, ExprKind, External, Function, FunctionId, Inline, Local, LocalId, RecordId, Statement, StatementKind,
+    Type,
 };
 use flowjump_syntax::ast::{self, Causality, ClassKind, Purity, Variability};
 use flowjump_syntax::{Name, Result, Span};
@@ -68,9 +69,13 @@ impl<'a> Flattener<'a> {
                 order.push(id);
             } else if !std::mem::replace(&mut seen[position], true) {
                 pending.push((position, true));
-                let mut read = |name: &ast::Reference| pending.extend(positions.get(&name.parts[0].name).map(|&at| (at, false)));
+                let mut read =
+                    |name: &ast::Reference| pending.extend(positions.get(&name.parts[0].name).map(|&at| (at, false)));
                 self.written_dimensions(id)?.iter().for_each(|(dimension, _)| dimension.references(&mut read));
-                self[id].modifiers.iter().for_each(|modifier| modified_references(modifier.value, modifier.arguments, &mut read));
+                self[id]
+                    .modifiers
+                    .iter()
+                    .for_each(|modifier| modified_references(modifier.value, modifier.arguments, &mut read));
             }
         }
         // A record's constructor keeps its output after the fields.
@@ -92,7 +97,8 @@ impl<'a> Flattener<'a> {
 
     fn work_out_signature(&mut self, class: ClassId) -> Result<Signature> {
         let (form, name) = (self.form(class)?, self.class_name(class));
-        if let Some(ClassKind::Derivative { function, inputs }) = self[form.target].definition.map(|class| &class.kind) {
+        if let Some(ClassKind::Derivative { function, inputs }) = self[form.target].definition.map(|class| &class.kind)
+        {
             let original = self.find_class(self[form.target].parent, function)?;
             let (id, signature) = (self.function_id(original, function.span)?, self.signature(original)?);
             let by = inputs.iter().map(|&(name, span)| signature.input_named(name, span)).collect::<Result<_>>()?;
@@ -133,7 +139,9 @@ impl<'a> Flattener<'a> {
         }
         let node = self.elements(id)?[0];
         for &field in self.components_of(node)?.iter() {
-            if !(self[field].has_value() || matches!(self.type_of(field)?, Type::Record(_)) && self.has_field_values(field)?) {
+            if !(self[field].has_value()
+                || matches!(self.type_of(field)?, Type::Record(_)) && self.has_field_values(field)?)
+            {
                 return Ok(false);
             }
         }
@@ -144,7 +152,11 @@ impl<'a> Flattener<'a> {
     pub fn function_id(&mut self, class: ClassId, span: Span) -> Result<FunctionId> {
         let form = self.form(class)?;
         if form.partial {
-            return Err(error(format!("`{}` is partial, and cannot be called", self.class_name(class)), span, "used here"));
+            return Err(error(
+                format!("`{}` is partial, and cannot be called", self.class_name(class)),
+                span,
+                "used here",
+            ));
         }
         if let Some(id) = self[form.canonical].function {
             return Ok(id);
@@ -194,7 +206,14 @@ impl<'a> Flattener<'a> {
                 let fields = self[node].components().iter().filter_map(|&field| self[field].place.clone()).collect();
                 let (ty, binding) = (Type::Record(*record), Some(Expr::new(ExprKind::Record(*record, fields), span)));
                 outputs.push(LocalId::new(locals.len()));
-                locals.push(Local { name: "'record'".into(), span, ty, dimensions: Vec::new(), binding, fields: Vec::new() });
+                locals.push(Local {
+                    name: "'record'".into(),
+                    span,
+                    ty,
+                    dimensions: Vec::new(),
+                    binding,
+                    fields: Vec::new(),
+                });
                 Body::Algorithm(Vec::new())
             }
         };
@@ -206,7 +225,9 @@ impl<'a> Flattener<'a> {
             inputs: signature.inputs.iter().map(|input| input.local).collect(),
             outputs,
             body,
-            impure: definitions.chain(self[signature.class].definition).any(|class| class.purity == Some(Purity::Impure)),
+            impure: definitions
+                .chain(self[signature.class].definition)
+                .any(|class| class.purity == Some(Purity::Impure)),
             inline: if matches!(signature.kind, Kind::Constructor(_)) { Inline::Always } else { Inline::Unspecified },
             generates_events: false,
             derivatives: Vec::new(),
@@ -216,11 +237,13 @@ impl<'a> Flattener<'a> {
 
     /// The declared sizes of a function's variable, in the function's frame.
     pub(super) fn local_sizes(&mut self, id: ComponentId) -> Result<Vec<Option<Expr>>> {
+        let written = self.written_dimensions(id)?;
         let size = |(dimension, scope): (&ast::Subscript, _)| match dimension {
             ast::Subscript::Colon(_) => Ok(None),
-            ast::Subscript::Expr(size) => Ok(Some(self.declared_dimension(&mut self.site(scope, self[id].node), size)?.1)),
+            ast::Subscript::Expr(size) => {
+                Ok(Some(self.declared_dimension(&mut self.site(scope, self[id].node), size)?.1))
+            }
         };
-        let written = self.written_dimensions(id)?;
         written.into_iter().map(size).collect()
     }
 
@@ -242,7 +265,8 @@ impl<'a> Flattener<'a> {
 
     /// The scope that holds a function's algorithm or `external` clause.
     pub(super) fn implementation(&self, node: NodeId) -> Option<ScopeId> {
-        let has_body = |scope: &ScopeId| !self[*scope].body.algorithms.is_empty() || self[*scope].body.external.is_some();
+        let has_body =
+            |scope: &ScopeId| !self[*scope].body.algorithms.is_empty() || self[*scope].body.external.is_some();
         self[node].scopes.iter().copied().find(has_body)
     }
 
@@ -302,7 +326,11 @@ impl Signature {
     }
 }
 
-fn modified_references<'a>(value: Option<&'a ast::Expr>, arguments: &'a [ast::Argument], visit: &mut dyn FnMut(&'a ast::Reference)) {
+fn modified_references<'a>(
+    value: Option<&'a ast::Expr>,
+    arguments: &'a [ast::Argument],
+    visit: &mut dyn FnMut(&'a ast::Reference),
+) {
     value.iter().for_each(|value| value.references(visit));
     arguments.iter().for_each(|argument| modified_references(argument.value(), argument.arguments(), visit));
 }

@@ -60,13 +60,16 @@ impl Flattener<'_> {
         let function = self.function_id(class, name.span)?;
         let mut derivative = Derivative { function, order: 1, zero_derivative: Vec::new(), no_derivative: Vec::new() };
         for option in entry.arguments() {
-            let input = option.value().and_then(ast::Expr::identifier).or(option.arguments().first().map(|input| input.name));
+            let input =
+                option.value().and_then(ast::Expr::identifier).or(option.arguments().first().map(|input| input.name));
             match (option.name.as_str(), input, option.value().map(|value| &value.kind)) {
                 ("order", _, Some(&ast::ExprKind::Integer(order))) => derivative.order = order as u32,
                 ("zeroDerivative", Some(input), _) => {
                     derivative.zero_derivative.push(signature.input_named(input, option.span)?);
                 }
-                ("noDerivative", Some(input), _) => derivative.no_derivative.push(signature.input_named(input, option.span)?),
+                ("noDerivative", Some(input), _) => {
+                    derivative.no_derivative.push(signature.input_named(input, option.span)?)
+                }
                 _ => {}
             }
         }

@@ -25,8 +25,8 @@ use flowjump_syntax::ast::ForIndex;
 use flowjump_syntax::{Diagnostic, Name, Result, Span};
 use smallvec::SmallVec;
 
-pub(crate) use function::{Functions, Signature};
 pub(crate) use builtin::slots;
+pub(crate) use function::{Functions, Signature};
 pub(crate) use record::RecordType;
 pub(crate) use reference::Target;
 pub(crate) use statement::Action;
@@ -102,7 +102,13 @@ impl Typed {
         Self::scalar(ExprKind::Boolean(value), Type::Boolean, span)
     }
 
-    pub fn builtin(operator: Builtin, arguments: impl IntoIterator<Item = Expr>, ty: Type, dims: Dims, span: Span) -> Self {
+    pub fn builtin(
+        operator: Builtin,
+        arguments: impl IntoIterator<Item = Expr>,
+        ty: Type,
+        dims: Dims,
+        span: Span,
+    ) -> Self {
         Self::new(ExprKind::Builtin(operator, arguments.into_iter().collect()), ty, dims, span)
     }
 
@@ -253,7 +259,11 @@ impl Flattener<'_> {
     }
 
     pub fn expected(&self, wanted: &str, found: &Typed) -> Box<Diagnostic> {
-        error(format!("expected {wanted}, but found {}", self.describe(found.ty, &found.dims)), found.span(), self.this_is(found))
+        error(
+            format!("expected {wanted}, but found {}", self.describe(found.ty, &found.dims)),
+            found.span(),
+            self.this_is(found),
+        )
     }
 
     pub fn mismatch(&self, message: impl Into<String>, a: &Typed, b: &Typed) -> Box<Diagnostic> {

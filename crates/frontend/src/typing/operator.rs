@@ -61,7 +61,12 @@ pub(super) fn product_dims(a: &Dims, b: &Dims) -> Option<Dims> {
 }
 
 impl Flattener<'_> {
-    pub(super) fn chain(&mut self, site: &mut Site, first: &ast::Expr, rest: &[(Operator, ast::Expr)]) -> Result<Typed> {
+    pub(super) fn chain(
+        &mut self,
+        site: &mut Site,
+        first: &ast::Expr,
+        rest: &[(Operator, ast::Expr)],
+    ) -> Result<Typed> {
         let first = self.expression(site, first)?;
         if let [(operator, second)] = rest {
             let second = self.expression(site, second)?;
@@ -74,7 +79,9 @@ impl Flattener<'_> {
 
     pub(super) fn combine(&mut self, site: &mut Site, first: Typed, mut rest: Vec<(Operator, Typed)>) -> Result<Typed> {
         if rest.len() <= LONGEST_CHAIN {
-            return rest.into_iter().try_fold(first, |left, (operator, right)| self.binary(site, operator, left, right));
+            return rest
+                .into_iter()
+                .try_fold(first, |left, (operator, right)| self.binary(site, operator, left, right));
         }
         let mut second_half = rest.split_off(rest.len() / 2);
         let (operator, middle) = second_half.remove(0);
@@ -87,7 +94,11 @@ impl Flattener<'_> {
 
     pub(super) fn binary(&mut self, site: &mut Site, operator: Operator, a: Typed, b: Typed) -> Result<Typed> {
         use Operator::*;
-        let span = if a.span().file == b.span().file && a.span().start <= b.span().end { a.span().to(b.span()) } else { a.span() };
+        let span = if a.span().file == b.span().file && a.span().start <= b.span().end {
+            a.span().to(b.span())
+        } else {
+            a.span()
+        };
         if matches!(a.ty, Type::Record(_)) || matches!(b.ty, Type::Record(_)) {
             return self.overloaded_binary(site, operator, a, b, span);
         }
@@ -109,7 +120,9 @@ impl Flattener<'_> {
             Multiply if !a.dims.is_empty() && !b.dims.is_empty() => {
                 (product_dims(&a.dims, &b.dims), Some(Builtin::MatrixProduct))
             }
-            AddEach | SubtractEach | MultiplyEach | DivideEach | PowerEach | Multiply => (broadcast(&a.dims, &b.dims), None),
+            AddEach | SubtractEach | MultiplyEach | DivideEach | PowerEach | Multiply => {
+                (broadcast(&a.dims, &b.dims), None)
+            }
             Divide => (b.dims.is_empty().then(|| a.dims.clone()), None),
             Power if a.dims.len() == 2 && b.dims.is_empty() && b.ty == Type::Integer => {
                 self.settle(&b.expr)?;
@@ -125,7 +138,13 @@ impl Flattener<'_> {
         })
     }
 
-    pub(super) fn inapplicable(&self, operator: Operator, what: &str, a: &Typed, b: &Typed) -> Box<flowjump_syntax::Diagnostic> {
+    pub(super) fn inapplicable(
+        &self,
+        operator: Operator,
+        what: &str,
+        a: &Typed,
+        b: &Typed,
+    ) -> Box<flowjump_syntax::Diagnostic> {
         self.mismatch(format!("the operator `{}` cannot take operands of these {what}", operator.symbol()), a, b)
     }
 
@@ -143,7 +162,9 @@ impl Flattener<'_> {
     pub(super) fn not(&mut self, site: &mut Site, operand: Typed, span: Span) -> Result<Typed> {
         match operand.ty {
             Type::Record(_) => self.overloaded_unary(site, "'not'", operand, span),
-            Type::Boolean => Ok(Typed::new(ExprKind::Unary(Unary::Not, operand.expr), Type::Boolean, operand.dims, span)),
+            Type::Boolean => {
+                Ok(Typed::new(ExprKind::Unary(Unary::Not, operand.expr), Type::Boolean, operand.dims, span))
+            }
             _ => Err(self.expected("Boolean", &operand)),
         }
     }

@@ -33,20 +33,29 @@ impl Flattener<'_> {
 
     fn overloads_of(&mut self, ty: Type, name: &str) -> Result<Vec<ClassId>> {
         match ty {
-            Type::Record(id) if self.records[id.index()].is_operator => self.overloads(self.records[id.index()].class, name),
+            Type::Record(id) if self.records[id.index()].is_operator => {
+                self.overloads(self.records[id.index()].class, name)
+            }
             _ => Ok(Vec::new()),
         }
     }
 
     /// The one candidate that takes the arguments as they are.
-    pub(super) fn choose_overload(&mut self, candidates: &[ClassId], arguments: &Arguments, span: Span) -> Result<Option<ClassId>> {
+    pub(super) fn choose_overload(
+        &mut self,
+        candidates: &[ClassId],
+        arguments: &Arguments,
+        span: Span,
+    ) -> Result<Option<ClassId>> {
         let mut chosen = None;
         for &candidate in candidates {
             let signature = self.signature(candidate)?;
             let Ok(given) = arguments.clone().place_all(&signature, span) else { continue };
-            let mut pairs = signature.inputs.iter().zip(&given).filter_map(|(input, value)| Some((input, value.as_ref()?)));
-            if pairs.all(|(input, value)| self.is_assignable(value.ty, input.ty) && meet(&value.dims, &input.dims).is_some())
-                && let Some(other) = chosen.replace(candidate)
+            let mut pairs =
+                signature.inputs.iter().zip(&given).filter_map(|(input, value)| Some((input, value.as_ref()?)));
+            if pairs.all(|(input, value)| {
+                self.is_assignable(value.ty, input.ty) && meet(&value.dims, &input.dims).is_some()
+            }) && let Some(other) = chosen.replace(candidate)
             {
                 return Err(error("this use of an overloaded operator is ambiguous", span, "used here")
                     .at(self[other].span(), "this function matches")
@@ -56,7 +65,14 @@ impl Flattener<'_> {
         Ok(chosen)
     }
 
-    pub(super) fn call_overload(&mut self, site: &mut Site, ty: Type, name: &str, arguments: Arguments, span: Span) -> Result<Option<Typed>> {
+    pub(super) fn call_overload(
+        &mut self,
+        site: &mut Site,
+        ty: Type,
+        name: &str,
+        arguments: Arguments,
+        span: Span,
+    ) -> Result<Option<Typed>> {
         let candidates = self.overloads_of(ty, name)?;
         let chosen = self.choose_overload(&candidates, &arguments, span)?;
         chosen.map(|function| self.call_class(site, function, arguments, span)).transpose()
@@ -76,19 +92,36 @@ impl Flattener<'_> {
         self.call_overload(&mut site, ty, "'constructor'", Arguments::of([value.clone()]), value.span())
     }
 
-    pub(super) fn overloaded_unary(&mut self, site: &mut Site, name: &str, operand: Typed, span: Span) -> Result<Typed> {
+    pub(super) fn overloaded_unary(
+        &mut self,
+        site: &mut Site,
+        name: &str,
+        operand: Typed,
+        span: Span,
+    ) -> Result<Typed> {
         if let Some(result) = self.call_overload(site, operand.ty, name, Arguments::of([operand.clone()]), span)? {
             return Ok(result);
         }
         if operand.dims.is_empty() {
-            return Err(error(format!("`{}` has no operator {name} for one operand", self.type_name(operand.ty)), span, "used here"));
+            return Err(error(
+                format!("`{}` has no operator {name} for one operand", self.type_name(operand.ty)),
+                span,
+                "used here",
+            ));
         }
         self.for_each_row(site, &[&operand], [&operand].into_iter(), span, &mut |this, site, row| {
             this.overloaded_unary(site, name, row(&operand), span)
         })
     }
 
-    pub(super) fn overloaded_binary(&mut self, site: &mut Site, operator: Operator, a: Typed, b: Typed, span: Span) -> Result<Typed> {
+    pub(super) fn overloaded_binary(
+        &mut self,
+        site: &mut Site,
+        operator: Operator,
+        a: Typed,
+        b: Typed,
+        span: Span,
+    ) -> Result<Typed> {
         use Operator::*;
         let are_scalars = a.dims.is_empty() && b.dims.is_empty();
         if (are_scalars || !operator.symbol().starts_with('.'))
@@ -113,7 +146,14 @@ impl Flattener<'_> {
     }
 
     /// Section 14.5: a function that takes both operands, or does so once one has passed through a constructor.
-    fn direct_overload(&mut self, site: &mut Site, operator: Operator, a: &Typed, b: &Typed, span: Span) -> Result<Option<Typed>> {
+    fn direct_overload(
+        &mut self,
+        site: &mut Site,
+        operator: Operator,
+        a: &Typed,
+        b: &Typed,
+        span: Span,
+    ) -> Result<Option<Typed>> {
         let name = format!("'{}'", operator.symbol().trim_start_matches('.'));
         let mut candidates = self.overloads_of(a.ty, &name)?;
         for other in self.overloads_of(b.ty, &name)? {
@@ -122,7 +162,9 @@ impl Flattener<'_> {
         let mut arguments = Arguments::of([a.clone(), b.clone()]);
         let mut chosen = self.choose_overload(&candidates, &arguments, span)?;
         for (position, operand, ty) in [(1, b, a.ty), (0, a, b.ty)] {
-            if chosen.is_none() && let Some(constructed) = self.construct_implicitly(operand, ty)? {
+            if chosen.is_none()
+                && let Some(constructed) = self.construct_implicitly(operand, ty)?
+            {
                 arguments = Arguments::of([a.clone(), b.clone()]);
                 arguments.positional[position] = constructed;
                 chosen = self.choose_overload(&candidates, &arguments, span)?;
@@ -145,15 +187,25 @@ impl Flattener<'_> {
     }
 
     /// Combines the rows of an array of operator records.
-    pub(super) fn reduce_records(&mut self, site: &mut Site, reduction: Reduction, array: &Typed, span: Span) -> Result<Typed> {
+    pub(super) fn reduce_records(
+        &mut self,
+        site: &mut Site,
+        reduction: Reduction,
+        array: &Typed,
+        span: Span,
+    ) -> Result<Typed> {
         let reduced = match array.dims[0].size {
-            Some(0) if reduction == Reduction::Sum => self.call_overload(site, array.ty, "'0'", Arguments::default(), span)?,
+            Some(0) if reduction == Reduction::Sum => {
+                self.call_overload(site, array.ty, "'0'", Arguments::default(), span)?
+            }
             Some(size @ 1..) => {
                 let rows = (0..size).map(|position| array.element(position, span)).collect();
                 Some(self.reduce_values(site, reduction, rows, span)?)
             }
             _ => None,
         };
-        reduced.ok_or_else(|| Diagnostic::unsupported("a sum of records needs an array of a known size").at(span, "used here"))
+        reduced.ok_or_else(|| {
+            Diagnostic::unsupported("a sum of records needs an array of a known size").at(span, "used here")
+        })
     }
 }

@@ -31,9 +31,11 @@ impl Flattener<'_> {
         self[class].record = Some(id);
         let fields = with_stack(|| {
             self.lay_out_frame(node)?;
-            let field = |&field| Ok((self[field].name().shared(), self.type_of(field)?));
-            let components = self[node].components();
-            components.iter().map(field).collect::<Result<_>>()
+            self[node]
+                .components()
+                .iter()
+                .map(|&field| Ok((self[field].name().shared(), self.type_of(field)?)))
+                .collect::<Result<_>>()
         });
         self.model.records[id.index()].fields = fields.inspect_err(|_| self[class].record = None)?;
         Ok(id)
@@ -74,7 +76,8 @@ impl Flattener<'_> {
             return Ok(Typed { ty, ..value });
         }
         if !value.dims.is_empty() {
-            let rows = (0..self.known_size(&value, 0)?).map(|row| self.reorder_fields(value.element(row, span), from, to));
+            let rows =
+                (0..self.known_size(&value, 0)?).map(|row| self.reorder_fields(value.element(row, span), from, to));
             let rows = rows.collect::<Result<_>>()?;
             return self.ragged_array_of(rows, span);
         }
@@ -118,7 +121,8 @@ impl Flattener<'_> {
     pub fn record_of(&mut self, node: NodeId, span: Span) -> Result<Typed> {
         let restriction = self.form(self[node].class)?.restriction;
         if !restriction.is_record() && !matches!(restriction, Restriction::Connector | Restriction::Class) {
-            let message = format!("`{}` is an instance of a {}, and has no value", self[node].path, restriction.keyword());
+            let message =
+                format!("`{}` is an instance of a {}, and has no value", self[node].path, restriction.keyword());
             return Err(error(message, span, "used here"));
         }
         let id = self.record_type(self[node].class)?;
@@ -130,7 +134,13 @@ impl Flattener<'_> {
     }
 
     /// `R(m)`, which takes the fields of a record from the components of a model (section 12.6.1).
-    pub(super) fn cast_to_record(&mut self, site: &mut Site, id: RecordId, source: Target, span: Span) -> Result<Typed> {
+    pub(super) fn cast_to_record(
+        &mut self,
+        site: &mut Site,
+        id: RecordId,
+        source: Target,
+        span: Span,
+    ) -> Result<Typed> {
         let source = self.opened(source, span)?;
         if let Some(dimension) = self.rows(&source)? {
             let cast = |this: &mut Self, row| this.cast_to_record(site, id, row, span).map(Target::Value);

@@ -16,7 +16,11 @@ pub(crate) enum Target {
     Class(ClassId),
     Component(ComponentId),
     /// A row of an array of components, by its number among those with `depth` subscripts.
-    Row { component: ComponentId, depth: usize, number: usize },
+    Row {
+        component: ComponentId,
+        depth: usize,
+        number: usize,
+    },
     Node(NodeId),
     Many(Rc<[Target]>, Dim),
     /// Subscripts that are not known yet.
@@ -193,7 +197,12 @@ impl Flattener<'_> {
 
     fn variable_value(&self, id: VariableId, span: Span) -> Typed {
         let variable = &self.model.variables[id.index()];
-        Typed::new(ExprKind::Variable(id), variable.ty, variable.dimensions.iter().copied().map(Dim::of).collect(), span)
+        Typed::new(
+            ExprKind::Variable(id),
+            variable.ty,
+            variable.dimensions.iter().copied().map(Dim::of).collect(),
+            span,
+        )
     }
 
     /// The part of a modifier's value for one element of an array of components.

@@ -12,10 +12,20 @@ use crate::instance::{ASSERTION_LEVEL, Flattener, error};
 
 /// A call whose value is not a part of an expression.
 pub(crate) enum Action {
-    Assert { condition: Expr, message: Expr, level: Option<Expr> },
+    Assert {
+        condition: Expr,
+        message: Expr,
+        level: Option<Expr>,
+    },
     Terminate(Expr),
-    Reinit { state: Expr, value: Expr },
-    Call { targets: Vec<Option<Expr>>, call: Call },
+    Reinit {
+        state: Expr,
+        value: Expr,
+    },
+    Call {
+        targets: Vec<Option<Expr>>,
+        call: Call,
+    },
     /// An operator without effects, or one that shapes the connection graph.
     Nothing,
 }
@@ -80,7 +90,10 @@ impl Flattener<'_> {
         for (target, output) in written.iter().zip(outputs) {
             let target = target.as_ref().map(|target| self.target(site, target)).transpose()?;
             targets.push(match target {
-                Some(target) if self.is_assignable(output.ty, target.ty) && super::meet(&target.dims, &output.dims).is_some() => {
+                Some(target)
+                    if self.is_assignable(output.ty, target.ty)
+                        && super::meet(&target.dims, &output.dims).is_some() =>
+                {
                     Some(self.retype(target, output.ty)?.expr)
                 }
                 Some(target) => return Err(self.mismatch("this variable cannot take this output", &target, &output)),
@@ -161,9 +174,16 @@ impl Flattener<'_> {
         Ok(condition.expr)
     }
 
-    fn for_statement(&mut self, site: &mut Site, indices: &[ForIndex], body: &[ast::Statement], span: Span) -> Result<Vec<Statement>> {
+    fn for_statement(
+        &mut self,
+        site: &mut Site,
+        indices: &[ForIndex],
+        body: &[ast::Statement],
+        span: Span,
+    ) -> Result<Vec<Statement>> {
         let Some((index, inner)) = indices.split_first() else { return self.statements(site, body) };
-        let range = self.iteration_range(site, index, &|visit| body.iter().for_each(|statement| statement.references(visit)))?;
+        let range =
+            self.iteration_range(site, index, &|visit| body.iter().for_each(|statement| statement.references(visit)))?;
         site.scoped(|site| {
             let iteration = site.declare(index, &range);
             match with_stack(|| self.for_statement(site, inner, body, span)) {

@@ -34,7 +34,9 @@ fn subscript(array: &Expr, position: usize, span: Span) -> Expr {
             ExprKind::Index(one, vec![Subscript::Index(integer(1, span))])
         }
         ExprKind::Index(whole, first)
-            if first.iter().all(|at| matches!(at, Subscript::Index(at) if matches!(*at.kind, ExprKind::Integer(_)))) =>
+            if first
+                .iter()
+                .all(|at| matches!(at, Subscript::Index(at) if matches!(*at.kind, ExprKind::Integer(_)))) =>
         {
             ExprKind::Index(whole.clone(), first.iter().cloned().chain([next]).collect())
         }
@@ -79,13 +81,20 @@ impl Typed {
             None => Some(dimension),
         });
         let dims = kept.chain(self.dims[indices.len()..].iter().copied()).collect();
-        let subscripts = indices.iter().map(|index| index.as_ref().map_or(Subscript::All, |at| Subscript::Index(at.expr.clone())));
+        let subscripts =
+            indices.iter().map(|index| index.as_ref().map_or(Subscript::All, |at| Subscript::Index(at.expr.clone())));
         Self::new(ExprKind::Index(self.expr, subscripts.collect()), self.ty, dims, span)
     }
 }
 
 impl Flattener<'_> {
-    pub(super) fn subscripted(&mut self, site: &mut Site, target: Target, written: &[ast::Subscript], span: Span) -> Result<Target> {
+    pub(super) fn subscripted(
+        &mut self,
+        site: &mut Site,
+        target: Target,
+        written: &[ast::Subscript],
+        span: Span,
+    ) -> Result<Target> {
         if written.is_empty() {
             return Ok(target);
         }
@@ -203,7 +212,8 @@ impl Flattener<'_> {
     /// All subscripts of a dimension. `size` is needed if the dimension leaves it open.
     pub(super) fn indices_of(&self, dimension: Dim, size: Option<Typed>, span: Span) -> Typed {
         let size = size.unwrap_or(Typed::integer(dimension.size.unwrap_or(0), span));
-        let start = if dimension.index == Type::Integer { Typed::integer(1, span) } else { Typed::zero(dimension.index, span) };
+        let start =
+            if dimension.index == Type::Integer { Typed::integer(1, span) } else { Typed::zero(dimension.index, span) };
         let range = ExprKind::Range { start: start.expr, step: None, stop: last_index(dimension, size).expr };
         Typed::new(range, dimension.index, Dims::from_elem(Dim::sized(dimension.size), 1), span)
     }
@@ -212,7 +222,9 @@ impl Flattener<'_> {
 fn last_index(dimension: Dim, size: Typed) -> Typed {
     match (dimension.index, dimension.size) {
         (Type::Boolean, _) => Typed::boolean(true, size.span()),
-        (ty @ Type::Enumeration(id), Some(last)) => Typed::scalar(ExprKind::Enumeration(id, last as u32), ty, size.span()),
+        (ty @ Type::Enumeration(id), Some(last)) => {
+            Typed::scalar(ExprKind::Enumeration(id, last as u32), ty, size.span())
+        }
         _ => size,
     }
 }
