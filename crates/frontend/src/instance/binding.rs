@@ -188,10 +188,12 @@ impl<'a> Flattener<'a> {
     /// The attributes that are given for a component whose class has no elements.
     pub fn attributes(&mut self, id: ComponentId) -> Result<Vec<Attribute<'a>>> {
         let (form, ty) = (self.form_of(id)?, self.type_of(id)?);
+        let is_array = !self.written_dimensions(id)?.is_empty();
         let mut attributes: Vec<Attribute> = Vec::new();
         for whole in self[id].modifiers.iter().chain(&form.modifiers) {
             for argument in whole.arguments {
-                let (name, mut modifier) = (argument.name, whole.part(argument));
+                let mut modifier = if is_array { whole.for_whole_array().part(argument) } else { whole.part(argument) };
+                let name = argument.name;
                 if !attribute_names(ty).contains(&name.as_str()) {
                     let message = format!("the type {} has no attribute `{name}`", self.type_name(ty));
                     return Err(suggest(error(message, argument.span, "not found"), &name, attribute_names(ty)));

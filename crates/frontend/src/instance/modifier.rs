@@ -26,7 +26,7 @@ pub(crate) struct Modifier<'a> {
     pub scope: Option<ScopeId>,
     pub span: Span,
     pub steps: SmallVec<[Step; 1]>,
-    /// How many of the last steps are those of the directly enclosing array, which `each` undoes.
+    /// How many of the last steps are those of the nearest enclosing array, which `each` undoes.
     enclosing: usize,
     /// For the modifier of a type, how many dimensions that type has. Others cover all of a component's.
     pub rank: Option<usize>,
@@ -98,9 +98,18 @@ impl<'a> Modifier<'a> {
     /// For one element of an array of components.
     pub fn for_element(&self, subscripts: &[Step]) -> Self {
         let covered = self.rank.unwrap_or(subscripts.len()).min(subscripts.len());
-        let mut modifier = Self { enclosing: covered, rank: None, ..self.clone() };
+        let mut modifier = Self {
+            enclosing: if subscripts.is_empty() { self.enclosing } else { covered },
+            rank: None,
+            ..self.clone()
+        };
         modifier.steps.extend_from_slice(&subscripts[subscripts.len() - covered..]);
         modifier
+    }
+
+    /// For an array that stays whole, to which `each` then refers.
+    pub fn for_whole_array(&self) -> Self {
+        Self { enclosing: 0, ..self.clone() }
     }
 
     /// Adds what this says of the element `name`, the strongest first.
@@ -135,6 +144,7 @@ impl<'a> Modifier<'a> {
             value,
             span: argument.span,
             steps: SmallVec::from_slice(&self.steps[..kept]),
+            enclosing: if argument.each { 0 } else { self.enclosing },
             is_final: argument.is_final,
 
             source: self.source,
