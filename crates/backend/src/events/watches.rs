@@ -22,7 +22,7 @@ const MOST_STEPS_FROM_TIME: usize = 4;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Trigger {
     pub watch: Slot,
-    /// The watch's value before the current instant.
+    /// The watch's value before the current instant, for the event log.
     pub held: Slot,
     pub cause: Cause,
 }
@@ -58,7 +58,9 @@ impl Lowering<'_> {
         let index = self.schedule.producer(watch.result)?;
         let ty = self.system.variable(watch.result).ty;
         let slot = self.system.add_variable(Variable::new(Name::Auxiliary, watch.origin, ty, Role::Given));
-        let held = self.system.graph.load(slot);
+        // In a loop this is the value being tried. Measured from the value before the instant, a switch that rescales
+        // its own signal into the band would be sent back.
+        let held = self.system.graph.load(watch.result);
         let (value, cause) = match watch.kind {
             WatchKind::Relation(operator, a, b) => self.relation(operator, [a, b], watch.guard, held),
             WatchKind::Rounding(operator, a) => self.rounding(operator, a, watch.guard, held),
@@ -74,6 +76,7 @@ impl Lowering<'_> {
         if let BlockKind::Assign(assignment) | BlockKind::Switch(assignment) = &mut block.kind {
             assignment.value = graph.select(watch.guard, value, held);
             block.reads = self.walker.reads(graph, [assignment.value]);
+            block.reads.retain(|read| *read != watch.result);
         }
         Some(Trigger { watch: watch.result, held: slot, cause })
     }
