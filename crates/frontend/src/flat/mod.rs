@@ -35,6 +35,7 @@ impl Flattener<'_> {
         self.model.equations.extend(connection_equations);
         self.model.experiment = self.experiment(root)?;
         self.finish_functions()?;
+        self.check_subtypes()?;
         self.check_overrides()
     }
 

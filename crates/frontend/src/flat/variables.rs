@@ -5,7 +5,7 @@ use flowjump_model::{Attributes, Causality, Equation, EquationKind, Expr, ExprKi
 use flowjump_syntax::Result;
 use flowjump_syntax::ast::{self, Connection};
 
-use crate::instance::{Base, ComponentId, Flattener, Member, NodeId};
+use crate::instance::{Base, ComponentId, Flattener, NodeId, error};
 
 impl Flattener<'_> {
     /// Declares every variable, and gives every instance of the model, each before its parts.
@@ -22,8 +22,11 @@ impl Flattener<'_> {
 
     fn declare_instance(&mut self, node: NodeId, instances: &mut Vec<NodeId>) -> Result<()> {
         instances.push(node);
+        self.check_local_classes(node)?;
         self.check_instance(node)?;
-        self.components_of(node)?.iter().try_for_each(|&id| self.declare_component(id, instances))
+        let components = self.components_of(node)?;
+        self.check_subtypes()?;
+        components.iter().try_for_each(|&id| self.declare_component(id, instances))
     }
 
     fn declare_component(&mut self, id: ComponentId, instances: &mut Vec<NodeId>) -> Result<()> {
@@ -31,14 +34,19 @@ impl Flattener<'_> {
             return Ok(());
         }
         if self[id].outer {
-            let inner = self.follow_outer(Member::Component(id))?;
-            self.check_outer(id, inner)?;
+            self.check_outer(id)?;
         }
         if self[id].is_alias() {
             return Ok(());
         }
         self.check_component(id)?;
-        match self.form_of(id)?.base {
+        let form = self.form_of(id)?;
+        if form.partial {
+            let class = &self[id].declaration.clause.class;
+            let message = format!("the class `{class}` of the component `{}` is partial", self.path_of(id));
+            return Err(error(message, class.span, "a complete class is needed"));
+        }
+        match form.base {
             Base::Simple(ty) => self.variable_of(id, ty).map(drop),
             Base::Composite => {
                 self.elements(id)?.iter().try_for_each(|&node| with_stack(|| self.declare_instance(node, instances)))

@@ -164,7 +164,7 @@ impl<'a> Flattener<'a> {
     ) -> Result<Dim> {
         let source = match self.unchecked_binding(id)? {
             Some(binding) => Some(binding),
-            None if self.prefixes(id)?.variability.is_some() && self.form_of(id)?.base != super::Base::Composite => {
+            None if self.form_of(id)?.base != super::Base::Composite => {
                 let start = self.attributes(id)?.into_iter().find(|attribute| *attribute.name == *"start");
                 start.map(|start| self.value_of_modifier(&start.modifier, self[id].node)).transpose()?.flatten()
             }

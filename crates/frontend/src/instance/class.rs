@@ -5,7 +5,7 @@ use std::rc::Rc;
 use flowjump_model::execute::with_stack;
 use flowjump_model::{EnumId, Enumeration, FunctionId, InstanceId, RecordId, Type};
 use flowjump_syntax::ast::{self, Break, Causality, ClassKind, Prefixes, Restriction, Subscript};
-use flowjump_syntax::{Name, Result, Span};
+use flowjump_syntax::{Diagnostic, Name, Result, Span};
 
 use super::{ClassId, Flattener, Inherited, MAX_DEPTH, Mode, Modifier, Node, NodeId, Question, Scope, ScopeId, error};
 use crate::library::Stored;
@@ -28,8 +28,7 @@ pub(crate) struct Class<'a> {
     pub replaceable: bool,
     pub outer: bool,
     pub inner: bool,
-    /// The class that a redeclaration must be a subtype of.
-    pub constraint: Option<(&'a ast::Path, Option<ScopeId>)>,
+
     pub function: Option<FunctionId>,
     pub record: Option<RecordId>,
     form: Option<Rc<Form<'a>>>,
@@ -70,7 +69,7 @@ impl<'a> Class<'a> {
             replaceable: false,
             outer: false,
             inner: false,
-            constraint: None,
+
             function: None,
             record: None,
             form: None,
@@ -290,12 +289,25 @@ impl<'a> Flattener<'a> {
             };
             self.inherit(scope, base, Modifier::inherited(arguments, Some(scope), *span), None)?;
         }
+        let mut sole = None;
         for clause in &body.extends {
             let base = self.find_base(scope, &clause.base)?;
             let modifier = Modifier::inherited(&clause.arguments, Some(scope), clause.base.span);
             self.inherit(scope, base, modifier, Some(clause))?;
+            let form = self.form(base)?;
+            if form.base != Base::Composite || form.causality.is_some() || !form.dimensions.is_empty() {
+                sole = Some((clause.base.span, form));
+            }
         }
-        self.check_inheritance(scope)
+        let Some((span, form)) = sole else { return Ok(()) };
+        self.check_sole_base(scope, form.target, span)?;
+        if form.base == Base::Composite && !form.dimensions.is_empty() {
+            return Err(Diagnostic::unsupported("only a short definition can extend an array of components")
+                .at(span, "extended here"));
+        }
+        let node = self[scope].node;
+        self[node].prefixes.causality = self[node].prefixes.causality.or(form.causality);
+        Ok(())
     }
 
     fn inherit(
@@ -328,9 +340,7 @@ impl<'a> Flattener<'a> {
             self[scope].simple_base = Some((base, modifier));
             return Ok(());
         }
-        if !form.dimensions.is_empty() {
-            return Err(error("a class with elements cannot extend an array", span, "extended here"));
-        }
+
         let mut modifiers = self[scope].modifiers.clone();
         let first_new = modifiers.len();
         modifiers.extend(Some(modifier).filter(|modifier| !modifier.is_empty()));

@@ -35,8 +35,7 @@ pub(crate) struct Component<'a> {
     pub is_final: bool,
     pub inner: bool,
     pub outer: bool,
-    /// The class that a redeclaration must be a subtype of.
-    pub constraint: Option<(&'a ast::Path, Option<ScopeId>)>,
+
     pub description: Option<&'a Arc<str>>,
     /// The strongest first.
     pub modifiers: Vec<Modifier<'a>>,
@@ -67,7 +66,7 @@ impl<'a> Component<'a> {
             is_final: false,
             inner: false,
             outer: false,
-            constraint: None,
+
             description: declaration.description.as_ref(),
             modifiers: Vec::new(),
             place: None,
@@ -218,7 +217,7 @@ impl<'a> Flattener<'a> {
     }
 
     pub fn is_present(&mut self, id: ComponentId) -> Result<bool> {
-        let Some((condition, scope)) = self[id].condition else { return Ok(true) };
+        let Some((condition, scope)) = self[id].condition else { return Ok(!self.is_sized_by_connections(id)?) };
         if let Some(is_present) = self[id].is_present {
             return Ok(is_present);
         }
@@ -228,6 +227,15 @@ impl<'a> Flattener<'a> {
         })?;
         self[id].is_present = Some(is_present);
         Ok(is_present)
+    }
+
+    /// An array of an expandable connector with a `:` counts as not declared.
+    pub fn is_sized_by_connections(&mut self, id: ComponentId) -> Result<bool> {
+        let declaration = self[id].sized.0;
+        let mut dimensions = declaration.dimensions.iter().chain(&declaration.clause.dimensions);
+        Ok(dimensions.any(|dimension| matches!(dimension, Subscript::Colon(_)))
+            && !self[id].has_value()
+            && self.form(self[self[id].node].class)?.restriction == ast::Restriction::ExpandableConnector)
     }
 
     /// The dimensions as they are written, with those of the component's type.

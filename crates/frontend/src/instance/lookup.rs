@@ -3,7 +3,7 @@
 use flowjump_syntax::ast::{self, ClassKind, ElementKind, Restriction};
 use flowjump_syntax::{Diagnostic, Name, Result, Span};
 
-use super::{Base, Class, ClassId, Flattener, Member, Mode, NodeId, ScopeId, error, suggest};
+use super::{Base, Class, ClassId, ComponentId, Flattener, Member, Mode, NodeId, ScopeId, error, suggest};
 
 /// How many classes are predefined. They are the first.
 const PREDEFINED: usize = 8;
@@ -13,6 +13,14 @@ pub(crate) struct Found {
     pub member: Member,
     /// Whether it is an element of the instance where the search began.
     pub is_local: bool,
+    /// The `outer` component that led to it.
+    pub outer: Option<ComponentId>,
+}
+
+impl Found {
+    fn elsewhere(member: Member) -> Self {
+        Self { member, is_local: false, outer: None }
+    }
 }
 
 impl<'a> Flattener<'a> {
@@ -39,25 +47,26 @@ impl<'a> Flattener<'a> {
     /// Finds the first identifier of a name, from a scope outwards.
     pub fn find(&mut self, from: Option<ScopeId>, name: Name) -> Result<Option<Found>> {
         if let Some(id) = self.predefined(name).filter(|id| id.index() < 4) {
-            return Ok(Some(Found { member: Member::Class(id), is_local: false }));
+            return Ok(Some(Found::elsewhere(Member::Class(id))));
         }
         let mut next = from;
         while let Some(scope) = next {
             if self.declaration(scope, name)?.is_some()
                 && let Some(member) = self.member(self[scope].node, name)?
             {
-                return Ok(Some(Found { member: self.follow_outer(member)?, is_local: next == from }));
+                let outer = if let Member::Component(id) = member { self[id].outer.then_some(id) } else { None };
+                return Ok(Some(Found { member: self.follow_outer(member)?, is_local: next == from, outer }));
             }
             if let Some(member) = self.imported(scope, name)? {
-                return Ok(Some(Found { member, is_local: false }));
+                return Ok(Some(Found::elsewhere(member)));
             }
             let class = &self[self[scope].class];
             if class.definition.is_some_and(|definition| definition.encapsulated) {
-                return Ok(self.predefined(name).map(|id| Found { member: Member::Class(id), is_local: false }));
+                return Ok(self.predefined(name).map(|id| Found::elsewhere(Member::Class(id))));
             }
             next = class.parent;
         }
-        Ok(self.top_level(name)?.map(|id| Found { member: Member::Class(id), is_local: false }))
+        Ok(self.top_level(name)?.map(|id| Found::elsewhere(Member::Class(id))))
     }
 
     fn imported(&mut self, scope: ScopeId, name: Name) -> Result<Option<Member>> {
@@ -94,10 +103,12 @@ impl<'a> Flattener<'a> {
 
     fn import_target(&mut self, path: &ast::Path) -> Result<Member> {
         let mut member = self.first_of(None, path.names[0], path.span)?.member;
-        for &name in &path.names[1..] {
-            let is_encapsulated = |this: &Self, member| matches!(member, Member::Class(id) if this[id].definition.is_some_and(|class| class.encapsulated));
+        for (position, &name) in path.names.iter().enumerate().skip(1) {
             let inner = self.member_of(member, name, path.span)?;
-            if !is_encapsulated(self, inner) {
+            let is_package = |class: &ast::Class| class.restriction == Restriction::Package;
+            if position + 1 == path.names.len()
+                && !matches!(inner, Member::Class(id) if self[id].definition.is_some_and(is_package))
+            {
                 self.importable(member, path.span)?;
             }
             member = inner;
@@ -183,10 +194,10 @@ impl<'a> Flattener<'a> {
         let first = self.first_of(Some(scope).filter(|_| !path.global), path.names[0], path.span);
         self[scope].bases = bases;
         let mut member = first?.member;
-        self.check_base_name(scope, member, path)?;
+        self.check_base_name(member, path)?;
         for &name in &path.names[1..] {
             member = self.member_of(member, name, path.span)?;
-            self.check_base_name(scope, member, path)?;
+            self.check_base_name(member, path)?;
         }
         as_class(member, path)
     }

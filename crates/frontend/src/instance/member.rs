@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::modifier::Entry;
+use super::subtype::{Named, Requirement};
 use super::{Class, ClassId, Component, ComponentId, Flattener, Member, Modifier, NodeId, ScopeId, error, suggest};
 use crate::library::Stored;
 
@@ -26,7 +27,7 @@ struct Version<'a> {
     place: Modifier<'a>,
 }
 
-fn replaces_inherited(element: &Element) -> bool {
+pub(super) fn replaces_inherited(element: &Element) -> bool {
     element.redeclare
         || matches!(
             &element.kind,
@@ -167,6 +168,7 @@ impl<'a> Flattener<'a> {
         for &next in &declarations[start + 1..] {
             let last = chain[chain.len() - 1];
             if replaces_inherited(last.element) && self.derived_scopes(next.scope).any(|scope| scope == last.scope) {
+                self.check_visibility(next, last)?;
                 chain.push(next);
             } else if !replaces_inherited(chain[0].element) {
                 self.check_duplicate(last, next)?;
@@ -247,11 +249,6 @@ impl<'a> Flattener<'a> {
             versions.push(version);
         }
         let protected = original.element.protected || self[original.scope].protected;
-        let constraint = versions.iter().rev().enumerate().find_map(|(age, version)| {
-            let explicit = version.element.constraint.as_ref().map(|constraint| &constraint.base);
-            let implicit = declared_class(version.element).filter(|_| age > 0 && age + 1 == versions.len());
-            explicit.or(implicit).map(|path| (path, version.place.scope))
-        });
         if is_class {
             // A short definition brings its own modifier.
             kept.remove(own);
@@ -260,7 +257,14 @@ impl<'a> Flattener<'a> {
         kept.reverse();
         if is_class {
             let id = self.add_member_class(&versions, original, kept)?;
-            (self[id].protected, self[id].constraint) = (protected, constraint);
+            self[id].protected = protected;
+            let first = id.index() + 1 - versions.len();
+            self.require_subtypes(&versions, |position, version| match &version.element.kind {
+                ElementKind::Class(ast::Class { kind: ClassKind::Short(short), .. }) => {
+                    Named::Path(&short.base, version.place.scope)
+                }
+                _ => Named::Class(ClassId::new(first + position)),
+            });
             return Ok(Member::Class(id));
         }
         let declarations = versions.iter().filter_map(|version| match &version.element.kind {
@@ -270,9 +274,40 @@ impl<'a> Flattener<'a> {
         let Some(mut component) = Component::new(node, declarations, kept) else {
             return Err(error(format!("`{name}` is no component"), original.element.span(), "declared here"));
         };
-        (component.protected, component.is_final, component.constraint) = (protected, finality.is_some(), constraint);
+        (component.protected, component.is_final) = (protected, finality.is_some());
+        let class = &component.declaration.clause.class;
+        self.require_subtypes(&versions, |_, version| match &version.element.kind {
+            ElementKind::Component(declared) => Named::Path(&declared.clause.class, version.place.scope),
+            ElementKind::Class(_) => Named::Path(class, version.place.scope),
+        });
         component.description = description.or(component.description);
         self.add_component(component).map(Member::Component)
+    }
+
+    /// Each version is a subtype of the constraining class before it, and of its own.
+    fn require_subtypes(&mut self, versions: &[Version<'a>], class_of: impl Fn(usize, &Version<'a>) -> Named<'a>) {
+        let mut inherited = None;
+        for (position, version) in versions.iter().enumerate() {
+            let (class, span) = (class_of(position, version), version.element.span());
+            let own = version
+                .element
+                .constraint
+                .as_ref()
+                .map(|constraint| Named::Path(&constraint.base, version.place.scope));
+            let mut require = |class, constraint, is_exact| {
+                self.requirements.pending.push(Requirement { class, constraint, is_exact, span });
+            };
+            if let Some(before) = position.checked_sub(1).filter(|&before| !versions[before].element.replaceable) {
+                require(class, class_of(before, &versions[before]), true);
+            }
+            if let Some(constraint) = inherited {
+                require(own.unwrap_or(class), constraint, false);
+            }
+            if let Some(constraint) = own {
+                require(class, constraint, false);
+            }
+            inherited = own.or(inherited).or(Some(class));
+        }
     }
 
     fn add_member_class(
@@ -297,14 +332,6 @@ impl<'a> Flattener<'a> {
         let id = ClassId::new(self.classes.len() - 1);
         self[id].modifiers = modifiers;
         Ok(id)
-    }
-}
-
-fn declared_class(element: &Element) -> Option<&ast::Path> {
-    match &element.kind {
-        ElementKind::Component(component) => Some(&component.clause.class),
-        ElementKind::Class(ast::Class { kind: ClassKind::Short(short), .. }) => Some(&short.base),
-        ElementKind::Class(_) => None,
     }
 }
 

@@ -10,6 +10,8 @@ mod component;
 mod lookup;
 mod member;
 mod modifier;
+mod restrictions;
+mod subtype;
 
 use std::rc::Rc;
 
@@ -155,6 +157,7 @@ pub(crate) struct Flattener<'a> {
     top_level: FxHashMap<Name, ClassId>,
     enumerations: FxHashMap<*const ast::Class, EnumId>,
     open: FxHashSet<Question>,
+    requirements: subtype::Requirements<'a>,
 }
 
 macro_rules! index_by {
@@ -225,6 +228,7 @@ impl<'a> Flattener<'a> {
             top_level: FxHashMap::default(),
             enumerations: FxHashMap::default(),
             open: FxHashSet::default(),
+            requirements: subtype::Requirements::default(),
         };
         let state_select = this.add_enumeration("StateSelect", ["never", "avoid", "default", "prefer", "always"]);
         let assertion_level = this.add_enumeration("AssertionLevel", ["warning", "error"]);

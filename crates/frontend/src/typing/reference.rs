@@ -37,7 +37,7 @@ impl Flattener<'_> {
     }
 
     /// What the first identifier stands for.
-    pub(super) fn first_target(&mut self, site: &Site, reference: &ast::Reference) -> Result<Target> {
+    pub fn first_target(&mut self, site: &Site, reference: &ast::Reference) -> Result<Target> {
         self.first_target_if_any(site, reference)?.ok_or_else(|| {
             let others: Vec<_> = site.iterators.iter().map(|(name, _)| name.as_str()).chain(["time"]).collect();
             self.not_found(site.scope, reference.parts[0].name, reference.parts[0].span, &others)
@@ -63,16 +63,19 @@ impl Flattener<'_> {
             let message = format!("`{name}` belongs to another class, so it can be used only if it is a constant");
             return Err(error(message, span, "used here").at(self[id].span(), "declared here"));
         }
+        if let (Some(outer), Some(next)) = (found.outer, reference.parts.get(1)) {
+            self.check_outer_member(outer, next)?;
+        }
         self.target_of(found.member, span).map(Some)
     }
 
     fn target_of(&mut self, member: Member, span: Span) -> Result<Target> {
         match member {
             Member::Class(id) => Ok(Target::Class(id)),
-            Member::Component(id) if self.is_present(id)? => Ok(Target::Component(id)),
+            Member::Component(id) if self[id].condition.is_none() => Ok(Target::Component(id)),
             Member::Component(id) => {
-                let message = format!("the conditional component `{}` is absent", self.path_of(id));
-                Err(error(message, span, "used here").note("a conditional component can be used only in `connect`"))
+                let message = format!("`{}` is conditional, so it can be used only in `connect`", self.path_of(id));
+                Err(error(message, span, "used here").at(self[id].span(), "declared here"))
             }
         }
     }
@@ -171,7 +174,11 @@ impl Flattener<'_> {
             }
             Target::Node(node) => {
                 let is_bus = self.form(self[node].class)?.restriction == Restriction::ExpandableConnector;
-                if is_bus && self.member(node, name)?.is_none() {
+                let is_declared = match self.member(node, name)? {
+                    Some(Member::Component(id)) if is_bus => !self.is_sized_by_connections(id)?,
+                    member => member.is_some(),
+                };
+                if is_bus && !is_declared {
                     return Ok(self.added(join(&self[node].path, &name), span));
                 }
                 let member = self.public_member(node, name, span)?;
