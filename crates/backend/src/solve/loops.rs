@@ -53,8 +53,11 @@ impl Planner<'_> {
             Entry { variable: whole.positions[&slot], least: if greatest.is_finite() { least } else { 0.0 }, greatest }
         };
         let entries = Lists::from_iter(whole.terms.iter().map(|terms| terms.iter().map(entry)));
+        let depths = || whole.slots.iter().map(|&slot| self.system.variable(slot).start_depth);
+        let outermost = depths().min().filter(|&least| depths().any(|depth| depth > least));
         let merit = Vec::from_iter(whole.slots.iter().map(|&slot| match self.system.variable(slot) {
             _ if is_linear => 1.0,
+            variable if Some(variable.start_depth) == outermost => 16.0,
             variable if variable.start.is_some() && variable.start_depth < u32::MAX => 4.0,
             variable if variable.start.is_some() => 2.0,
             variable if variable.name == Name::Auxiliary => 0.5,

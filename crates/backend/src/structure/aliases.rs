@@ -182,10 +182,10 @@ impl Aliases<'_> {
             };
             (new.min, new.max) = (tighter(Binary::Max, new.min, min), tighter(Binary::Min, new.max, max));
             (new.nominal, new.fixed) = (new.nominal.or(old.nominal), new.fixed || old.fixed);
-            // A wish to avoid a state counts only where the variable that is differentiated has it.
-            if old.state_select > StateSelect::Default || (old.derivative.is_some() && new.derivative.is_some()) {
-                new.state_select = new.state_select.max(old.state_select);
-            }
+            new.state_select = match (old.state_select.min(new.state_select), old.state_select.max(new.state_select)) {
+                (StateSelect::Avoid, StateSelect::Default) => StateSelect::Avoid,
+                (_, greater) => greater,
+            };
             self.replace_by_alias(gone, kept, negative);
         } else {
             return false;

@@ -12,7 +12,7 @@ pub(crate) type Row = Vec<(u32, Pair)>;
 pub(crate) struct Pivot {
     pub column: u32,
     pub is_constant: bool,
-    /// The later columns that are left in its row.
+    /// The other columns that are left in its row.
     pub rest: Vec<u32>,
 }
 
@@ -20,32 +20,41 @@ pub(crate) fn is_constant([first, second]: Pair) -> bool {
     (first - second).abs() <= CANCELLATION * first.abs()
 }
 
-/// Gives as many columns as the matrix has rank, lower ones where there is a choice.
-pub(crate) fn independent_columns(mut rows: Vec<Row>, columns: usize) -> Vec<Pivot> {
-    let mut users = vec![Vec::new(); columns];
+/// Gives as many columns as the matrix has rank, lower ones where there is a choice. Among neighbours of one class,
+/// those with a constant pivot come first.
+pub(crate) fn independent_columns(mut rows: Vec<Row>, classes: &[u8]) -> Vec<Pivot> {
+    let mut users = vec![Vec::new(); classes.len()];
     rows.iter().enumerate().for_each(|(row, entries)| entries.iter().for_each(|e| users[e.0 as usize].push(row)));
+    let entry = |row: &Row, column: u32| row.binary_search_by_key(&column, |e| e.0).map_or([0.0; 2], |at| row[at].1);
     let (mut pivots, mut merged) = (Vec::new(), Row::new());
-    for column in 0..columns as u32 {
-        // All earlier columns have been eliminated, so this one comes first in the rows that have it.
-        let mut holders = std::mem::take(&mut users[column as usize]);
+    let mut turns = Vec::from_iter((0..classes.len() as u32).flat_map(|column| [(false, column), (true, column)]));
+    turns.sort_by_key(|&(may_vary, column)| (classes[column as usize], may_vary));
+    for (may_vary, column) in turns {
+        let holders = &mut users[column as usize];
         holders.sort_unstable();
         holders.dedup();
-        holders.retain(|&row| rows[row].first().is_some_and(|entry| entry.0 == column));
-        let weight =
-            |row: usize| rows[row][0].1[0].abs() / rows[row].iter().fold(0.0, |most, entry| entry.1[0].abs().max(most));
+        holders.retain(|&row| entry(&rows[row], column)[0] != 0.0);
+        let weight = |row: usize| {
+            entry(&rows[row], column)[0].abs() / rows[row].iter().fold(0.0, |most, entry| entry.1[0].abs().max(most))
+        };
         let best = holders.iter().map(|&row| weight(row)).fold(0.0, f64::max);
-        let sound = holders.iter().filter(|&&row| weight(row) >= 0.1 * best || is_constant(rows[row][0].1));
-        let Some(&chosen) = sound.min_by_key(|&&row| (!is_constant(rows[row][0].1), rows[row].len())) else { continue };
-        let pivot = std::mem::take(&mut rows[chosen]);
-        for row in holders.into_iter().filter(|&row| row != chosen) {
-            let factor = [0, 1].map(|point| rows[row][0].1[point] / pivot[0].1[point]);
-            subtract(&rows[row][1..], factor, &pivot[1..], &mut merged, |filled| users[filled as usize].push(row));
+        let is_sound = |row| if may_vary { weight(row) >= 0.1 * best } else { is_constant(entry(&rows[row], column)) };
+        let Some(&chosen) = holders.iter().filter(|&&row| is_sound(row)).min_by_key(|&&row| rows[row].len()) else {
+            continue;
+        };
+        let mut pivot = std::mem::take(&mut rows[chosen]);
+        let value = entry(&pivot, column);
+        pivot.retain(|entry| entry.0 != column);
+        for row in std::mem::take(holders).into_iter().filter(|&row| row != chosen) {
+            let factor = [0, 1].map(|point| entry(&rows[row], column)[point] / value[point]);
+            rows[row].retain(|entry| entry.0 != column);
+            subtract(&rows[row], factor, &pivot, &mut merged, |filled| users[filled as usize].push(row));
             std::mem::swap(&mut rows[row], &mut merged);
         }
         pivots.push(Pivot {
             column,
-            is_constant: is_constant(pivot[0].1),
-            rest: pivot[1..].iter().map(|e| e.0).collect(),
+            is_constant: is_constant(value),
+            rest: pivot.iter().map(|entry| entry.0).collect(),
         });
     }
     pivots

@@ -20,6 +20,7 @@ pub(crate) fn reduce(
     (system, functions): (&mut System, &mut Functions),
     problem: &mut Problem,
     analyzer: &mut Analyzer,
+    once_differentiated: impl FnOnce((&mut System, &Functions), &mut Problem, &mut Analyzer),
 ) -> Result<(Vec<Slot>, Vec<Rivals>)> {
     let balanced = std::mem::take(&mut problem.matching);
     let mut discrete = Matching::default();
@@ -47,6 +48,7 @@ pub(crate) fn reduce(
         }
         (outcome, _) => outcome?,
     };
+    once_differentiated((system, functions), problem, analyzer);
     let (dummies, rivals) = state_selection::dummy_derivatives(system, problem, &lineages, &written);
     let is_state = |slot: Slot| system.variable(slot).derivative.is_some_and(|rate| !dummies.contains(&rate));
     let (states, unknowns): (Vec<_>, Vec<_>) = continuous(system).partition(|&slot| is_state(slot));

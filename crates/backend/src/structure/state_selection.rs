@@ -9,7 +9,7 @@ use flowjump_code::{Node, NodeId, NodeMap, Slot};
 use flowjump_model::Binary;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::elimination::{Pair, Pivot, Row, independent_columns, is_constant};
+use super::elimination::{Pair, Pivot, Row, independent_columns};
 use super::index_reduction::Lineage;
 use super::problem::Problem;
 use crate::linear_form::LinearForms;
@@ -40,7 +40,6 @@ pub(crate) fn dummy_derivatives(
 ) -> (FxHashSet<Slot>, Vec<Rivals>) {
     let (mut forms, mut values) = (LinearForms::default(), NodeMap::default());
     forms.reset();
-    let mut varying = FxHashSet::default();
     let mut constraints = Vec::new();
     for (equation, lineage) in problem.equations.iter().zip(lineages) {
         if lineage.order == 0 || lineage.derivative.is_some() {
@@ -55,11 +54,7 @@ pub(crate) fn dummy_derivatives(
         let terms = forms.terms(&mut system.graph, [equation.left, equation.right], is_candidate);
         let entries = terms.iter().map(|&(slot, coefficient)| {
             let unknown = || [0, 1].map(|point| arbitrary((slot, constraints.len(), point)));
-            let pair = coefficient.map_or_else(unknown, |node| generic(system, node, &mut values));
-            if !is_constant(pair) {
-                varying.insert(slot);
-            }
-            (slot, pair)
+            (slot, coefficient.map_or_else(unknown, |node| generic(system, node, &mut values)))
         });
         let entries = entries.filter(|entry| entry.1[0] != 0.0).collect();
         constraints.push(Constraint { order: lineage.order, entries });
@@ -93,18 +88,15 @@ pub(crate) fn dummy_derivatives(
         if constraints.is_empty() {
             break;
         }
-        candidates.sort_by_cached_key(|&(slot, highest)| {
-            let (rank, fixed, order) = wish(slot);
-            (rank, fixed, varying.contains(&highest), order)
-        });
+        candidates.sort_by_cached_key(|candidate| wish(candidate.0));
         let columns = FxHashMap::from_iter(candidates.iter().enumerate().map(|(column, c)| (c.1, column as u32)));
         let rows = constraints.iter().map(|constraint| {
             let mut row = Row::from_iter(constraint.entries.iter().filter_map(|e| Some((*columns.get(&e.0)?, e.1))));
             row.sort_unstable_by_key(|entry| entry.0);
             row
         });
-        let pivots = independent_columns(rows.collect(), candidates.len());
         let ranks = Vec::from_iter(candidates.iter().map(|candidate| wish(candidate.0).0));
+        let pivots = independent_columns(rows.collect(), &ranks);
         rivals.extend(contested(&pivots, &ranks).into_iter().map(|(columns, state_count)| Rivals {
             candidates: columns.into_iter().filter_map(|column| base_of(candidates[column].0)).collect(),
             state_count,
@@ -136,7 +128,8 @@ fn contested(pivots: &[Pivot], ranks: &[u8]) -> Vec<(Vec<usize>, usize)> {
         joint.dedup();
         sets.push(joint);
     }
-    let is_free = |column: &&usize| pivots.binary_search_by_key(*column, |pivot| pivot.column as usize).is_err();
+    let taken = FxHashSet::from_iter(pivots.iter().map(|pivot| pivot.column as usize));
+    let is_free = |column: &&usize| !taken.contains(column);
     let counted = sets.into_iter().map(|set| (set.iter().filter(is_free).count(), set));
     counted.filter(|&(count, _)| count > 0).map(|(count, set)| (set, count)).collect()
 }
