@@ -2,6 +2,8 @@
 
 use flowjump_model::{Causality, FlatModel, Variability};
 
+use crate::Value;
+
 /// A variable, parameter or constant of a [`Model`](crate::Model). An array is one of these.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -67,7 +69,7 @@ impl Variable {
             dimensions: variable.dimensions.clone(),
             unit: variable.attributes.unit.as_deref().filter(|unit| !unit.is_empty()).map(str::to_owned),
             description: variable.description.to_string(),
-            value: value.map(|value| model.show(value).to_string()),
+            value: value.map(|value| Value::parse(&model.show(value).to_string()).to_string()),
             protected: variable.protected,
         }
     }

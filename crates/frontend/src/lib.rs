@@ -33,7 +33,14 @@ pub fn flatten(library: &Library, model: &str, overrides: &[(String, String)], h
     let mut settings = Overrides::default();
     overrides.iter().zip(&values).for_each(|((name, _), value)| settings.add(name, value));
     let mut flattener = Flattener::new(library, host, settings);
-    flattener.flatten(model)?;
+    if let Err(mut error) = flattener.flatten(model) {
+        // What a library has renamed is the likely cause.
+        for warning in flattener.top_level_conversions() {
+            error.notes.push(warning.message);
+            error.hints.extend(warning.hints);
+        }
+        return Err(error);
+    }
     Ok(Flattened { model: flattener.model, warnings: flattener.warnings })
 }
 

@@ -44,6 +44,11 @@ impl<'a> Flattener<'a> {
         Ok(Some(id))
     }
 
+    /// The warnings about the libraries reached so far that are used in an older major version.
+    pub fn top_level_conversions(&self) -> impl Iterator<Item = Box<Diagnostic>> {
+        self.top_level.values().filter_map(|&id| self.library.conversion_warning(self[id].stored?))
+    }
+
     /// Finds the first identifier of a name, from a scope outwards.
     pub fn find(&mut self, from: Option<ScopeId>, name: Name) -> Result<Option<Found>> {
         if let Some(id) = self.predefined(name).filter(|id| id.index() < 4) {

@@ -233,7 +233,13 @@ impl Library {
         let mut candidates: Vec<_> = self.installed().iter().filter(|entry| entry.name == name).collect();
         if candidates.len() > 1 {
             let wanted = self.used(name).map(|used| used.version);
-            candidates.sort_by_key(|entry| std::cmp::Reverse(versions::rank(&entry.version, wanted.as_deref())));
+            candidates.sort_by_cached_key(|entry| {
+                // A library whose name has no version may still state the one that is wanted.
+                let stated = || versions::version(self.load(entry, None).ok()??.class()?);
+                let same =
+                    wanted.as_ref().filter(|&wanted| entry.version.is_empty() && stated().as_ref() == Some(wanted));
+                std::cmp::Reverse(versions::rank(same.map_or(&entry.version, |same| same), wanted.as_deref()))
+            });
         }
         candidates.into_iter().find_map(|entry| self.load(entry, None).transpose()).transpose()
     }
