@@ -114,7 +114,7 @@ pub struct Start {
     /// Computes the parameters, and gives each unknown its start value.
     pub guess: Procedure,
     pub solve: Procedure,
-    /// The places of the unknowns of nonlinear loops, if a loop has a `homotopy`.
+    /// The places of the unknowns of nonlinear loops, if there is a `homotopy` and a nonlinear or mixed loop.
     pub homotopy: Option<Vec<Place>>,
     /// Initial equations that determine nothing, each with the place of its two sides.
     pub surplus: Vec<(Origin, Place)>,

@@ -32,7 +32,7 @@ pub struct System {
     /// discrete variable `c`, which rises when `c and not pre(c) and not INITIAL`; `initial()` itself is `INITIAL`.
     pub equations: Vec<Equation>,
     pub initial_equations: Vec<Equation>,
-    /// Those variables `c`, in ascending order.
+    /// Those variables `c`, and the ticks of clocks that are not periodic, in ascending order.
     pub conditions: Vec<Slot>,
     pub watches: Vec<Watch>,
     pub samplers: Vec<Sampler>,

@@ -7,11 +7,13 @@ use flowjump_backend::system::TIME;
 use flowjump_numerics::{Ode, Pattern};
 use rustc_hash::FxHasher;
 
+use crate::guesses::Guesses;
 use crate::machine::Machine;
 
 pub(crate) struct Derivatives<'a> {
     pub machine: &'a mut Machine,
     pub layout: &'a Part,
+    pub guesses: &'a mut Guesses,
     /// The time and the states at the last point that could not be evaluated.
     pub trouble: &'a mut Vec<f64>,
 }
@@ -36,6 +38,7 @@ impl Ode for Derivatives<'_> {
         let (flow, offset) = (&self.layout.flow, self.layout.offset);
         let region = self.machine.region(offset);
         region[TIME.index()] = t;
+        self.guesses.prepare(region, t);
         copy(&mut region[flow.state_place..], x);
         let computed = self.machine.run(&flow.derivatives, offset);
         copy(dx, &self.machine.region(offset)[flow.derivative_place..][..x.len()]);

@@ -10,6 +10,7 @@ mod delay;
 mod event;
 mod failure;
 mod flow;
+mod guesses;
 mod initialize;
 mod journal;
 mod level;

@@ -12,6 +12,7 @@ use crate::assertions::Warned;
 use crate::chatter::Chatter;
 use crate::failure::shown;
 use crate::flow::Derivatives;
+use crate::guesses::Guesses;
 use crate::machine::{Effort, Machine};
 use crate::scan::Samples;
 use crate::settings::Settings;
@@ -47,6 +48,7 @@ pub(crate) struct Running {
     /// The values of the flow's inputs when the integrator last restarted.
     pub flow_inputs: Vec<f64>,
     choices: Vec<Choice>,
+    guesses: Guesses,
     trouble: Vec<f64>,
 }
 
@@ -95,6 +97,7 @@ impl Running {
             warned: Warned::default(),
             flow_inputs: vec![f64::NAN; flow.inputs.len()],
             choices,
+            guesses: Guesses::new(&flow.derivatives),
             trouble: Vec::new(),
         })
     }
@@ -130,7 +133,9 @@ impl Running {
         }
         let limit = self.deadline.min(stop);
         machine.effort = Effort::Nearby;
-        let stepped = self.integrator.step(&mut Derivatives { machine, layout, trouble: &mut self.trouble }, limit);
+        self.guesses.begin_step(machine.region(layout.offset));
+        let (guesses, trouble) = (&mut self.guesses, &mut self.trouble);
+        let stepped = self.integrator.step(&mut Derivatives { machine, layout, guesses, trouble }, limit);
         machine.effort = Effort::Thorough;
         if stepped.is_ok() { Ok(()) } else { self.step_thoroughly(machine, layout, limit) }
     }
@@ -138,7 +143,8 @@ impl Running {
     #[cold]
     fn step_thoroughly(&mut self, machine: &mut Machine, layout: &Part, limit: f64) -> Result<()> {
         self.trouble.clear();
-        let stepped = self.integrator.step(&mut Derivatives { machine, layout, trouble: &mut self.trouble }, limit);
+        let (guesses, trouble) = (&mut self.guesses, &mut self.trouble);
+        let stepped = self.integrator.step(&mut Derivatives { machine, layout, guesses, trouble }, limit);
         stepped.map(drop).map_err(|failure| self.explain(machine, layout, failure))
     }
 

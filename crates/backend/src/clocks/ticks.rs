@@ -132,6 +132,7 @@ impl Lowering<'_> {
         self.ticks.counters.get(&base).copied().unwrap_or_else(|| {
             let origin = self.schedule.bases[base].origin;
             let pair = (self.auxiliary(Type::Boolean, None, origin), self.auxiliary(Type::Integer, None, origin));
+            self.system.conditions.push(pair.0);
             *self.ticks.counters.entry(base).or_insert(pair)
         })
     }
@@ -161,12 +162,16 @@ impl Lowering<'_> {
     }
 
     /// The tick comes in the instant after the rise, so the condition may depend on what the tick computes.
+    /// A condition that initialization takes from a false start value to true has risen too.
     fn define_event(&mut self, base: usize, condition: NodeId, origin: Origin) {
         let [now, before] = [(); 2].map(|()| self.auxiliary(Type::Boolean, None, origin));
         self.define(now, condition);
-        let (initial, is_true, was_true, had_been) =
-            (self.load(INITIAL), self.load(now), self.pre(now), self.pre(before));
-        let delayed = self.system.graph.select(initial, is_true, was_true);
+        let start = match self.system.graph.node(condition) {
+            Node::Load(slot) => self.system.start_of(slot),
+            _ => Graph::ZERO,
+        };
+        let (initial, was_true, had_been) = (self.load(INITIAL), self.pre(now), self.pre(before));
+        let delayed = self.system.graph.select(initial, start, was_true);
         self.define(before, delayed);
         let (rose, (ticks, _)) = (self.system.graph.select(had_been, Graph::ZERO, was_true), self.counter(base));
         self.define(ticks, rose);

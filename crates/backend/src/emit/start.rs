@@ -85,7 +85,7 @@ impl Emitter<'_> {
             inputs,
             guess: self.procedure(source, &[], &guesses),
             solve: self.procedure(source, &Vec::from_iter(0..schedule.blocks.len()), &last),
-            homotopy: (has_homotopy && !unknowns.is_empty()).then_some(unknowns),
+            homotopy: (has_homotopy && !(unknowns.is_empty() && schedule.groups.is_empty())).then_some(unknowns),
             surplus,
             effects,
         })

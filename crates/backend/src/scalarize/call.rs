@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use flowjump_code::{Graph, Node, NodeId, Target};
 use flowjump_model::execute::{self, Domain};
-use flowjump_model::{Body, Evaluator, External, ExternalKind, Function, FunctionId, Inline, Value, resolve_external};
+use flowjump_model::{Body, Call, Callee, StatementKind, Evaluator, External, ExternalKind, Function, FunctionId, Inline, Value, resolve_external};
 use flowjump_syntax::{Diagnostic, Result, Severity, Span};
 use rustc_hash::FxHashMap;
 
@@ -25,7 +25,7 @@ impl Scalarizer<'_> {
         let is_impure = match external {
             Some(ExternalKind::Provided(provided)) => !provided.pure,
             Some(_) => false,
-            None => function.impure,
+            None => function.impure || (self.scope.phase == Phase::Initial && self.sets_hidden_state(&function)),
         };
         let is_certain = self.scope.guard == Graph::ONE;
         let runs_now = !is_impure || (self.scope.phase == Phase::Parameter && is_certain && !self.scope.compiled);
@@ -55,6 +55,19 @@ impl Scalarizer<'_> {
             }
         }
         self.call_specialized(id, inputs, span)
+    }
+
+    /// Whether a function always makes an impure call for its effect, as one that seeds a generator does. Its outputs
+    /// must wait for that call, since they are how a model orders other calls after it.
+    fn sets_hidden_state(&self, function: &Function) -> bool {
+        let Body::Algorithm(statements) = &function.body else { return false };
+        !function.outputs.is_empty()
+            && statements.iter().any(|statement| match &statement.kind {
+                StatementKind::Call { targets, call: Call { callee: Callee::Function(id), .. } } => {
+                    targets.is_empty() && self.functions.table.model.functions[id.index()].impure
+                }
+                _ => false,
+            })
     }
 
     fn fold_call(&mut self, id: FunctionId, given: &[Option<Val>], is_impure: bool, span: Span) -> Result<Vec<Val>> {
