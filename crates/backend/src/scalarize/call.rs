@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use flowjump_code::{Graph, Node, NodeId, Target};
 use flowjump_model::execute::{self, Domain};
-use flowjump_model::{Body, Call, Callee, StatementKind, Evaluator, External, ExternalKind, Function, FunctionId, Inline, Value, resolve_external};
+use flowjump_model::{
+    Body, Call, Callee, Evaluator, External, ExternalKind, Function, FunctionId, Inline, StatementKind, Value,
+    resolve_external,
+};
 use flowjump_syntax::{Diagnostic, Result, Severity, Span};
 use rustc_hash::FxHashMap;
 
