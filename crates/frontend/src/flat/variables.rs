@@ -118,7 +118,7 @@ impl Flattener<'_> {
     pub(super) fn set_bindings(&mut self) -> Result<()> {
         for position in 0..self.leaves.len() {
             let id = self.leaves[position];
-            let binding = self.binding(id).map_err(|error| self.in_instance(error, self[id].node))?;
+            let binding = self.take_binding(id).map_err(|error| self.in_instance(error, self[id].node))?;
             let causality = self.top_level_causality(id)?;
             let variable = &mut self.model.variables[position];
             let varies = variable.variability > Variability::Parameter;

@@ -104,6 +104,13 @@ impl<'a> Flattener<'a> {
         Ok(binding)
     }
 
+    /// Like [`Self::binding`], for the last time that it is asked.
+    pub fn take_binding(&mut self, id: ComponentId) -> Result<Option<Typed>> {
+        let binding = self.binding(id);
+        self[id].binding = None;
+        binding
+    }
+
     pub fn binding(&mut self, id: ComponentId) -> Result<Option<Typed>> {
         let Some(binding) = self.unchecked_binding(id)? else { return Ok(None) };
         let (ty, dimensions) = (self.type_of(id)?, self.dimensions_of(id)?);

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use flowjump_model::execute::MAX_ELEMENTS;
 use flowjump_model::{
     Attributes, Causality, Expr, ExprKind, InstanceId, Origin, Type, Value, Variability, Variable, VariableId,
 };
@@ -11,15 +12,13 @@ use flowjump_syntax::{Name, Result, Span};
 use smallvec::SmallVec;
 
 use super::{
-    Base, ClassId, ComponentId, Flattener, Form, MAX_DEPTH, Mode, Modifier, NodeId, Question, ScopeId, Step, error,
-    join,
+    Base, ClassId, ComponentId, Flattener, Form, MAX_DEPTH, MAX_RANK, Mode, Modifier, NodeId, Question, ScopeId, Step,
+    error, join,
 };
 use crate::typing::{Dim, Dims, Typed};
 
 /// The most components in one model, with those of its arrays.
-const MAX_COMPONENTS: usize = 2_000_000;
-/// The most elements in one array.
-pub(crate) const MAX_ELEMENTS: usize = 10_000_000;
+const MAX_COMPONENTS: usize = 1_500_000;
 
 pub(crate) struct Component<'a> {
     pub node: NodeId,
@@ -38,7 +37,7 @@ pub(crate) struct Component<'a> {
 
     pub description: Option<&'a Arc<str>>,
     /// The strongest first.
-    pub modifiers: Vec<Modifier<'a>>,
+    pub modifiers: Box<[Modifier<'a>]>,
     /// Where it lies in a function's frame.
     pub place: Option<Expr>,
     pub variable: Option<VariableId>,
@@ -68,7 +67,7 @@ impl<'a> Component<'a> {
             outer: false,
 
             description: declaration.description.as_ref(),
-            modifiers: Vec::new(),
+            modifiers: Box::default(),
             place: None,
             variable: None,
             binding: None,
@@ -89,8 +88,12 @@ impl<'a> Component<'a> {
         modifiers: Vec<Modifier<'a>>,
     ) -> Option<Self> {
         let (element, declaration, scope) = versions.next()?;
-        let mut component =
-            Self { inner: element.inner, outer: element.outer, modifiers, ..Self::plain(node, declaration, scope) };
+        let mut component = Self {
+            inner: element.inner,
+            outer: element.outer,
+            modifiers: modifiers.into(),
+            ..Self::plain(node, declaration, scope)
+        };
         for (element, declaration, scope) in versions {
             (component.declaration, component.scope) = (declaration, scope);
             if !declaration.dimensions.is_empty() || !declaration.clause.dimensions.is_empty() {
@@ -241,6 +244,13 @@ impl<'a> Flattener<'a> {
     /// The dimensions as they are written, with those of the component's type.
     pub fn written_dimensions(&mut self, id: ComponentId) -> Result<SmallVec<[(&'a Subscript, Option<ScopeId>); 2]>> {
         let ((declaration, scope), form) = (self[id].sized, self.form_of(id)?);
+        if declaration.dimensions.len() + declaration.clause.dimensions.len() + form.dimensions.len() > MAX_RANK {
+            return Err(error(
+                format!("an array can have at most {MAX_RANK} dimensions"),
+                declaration.span,
+                "declared here",
+            ));
+        }
         let own = declaration.dimensions.iter().chain(&declaration.clause.dimensions);
         Ok(own.map(|dimension| (dimension, scope)).chain(form.dimensions.iter().copied()).collect())
     }

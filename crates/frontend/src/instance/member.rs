@@ -188,15 +188,17 @@ impl<'a> Flattener<'a> {
         let place = |found: &Declaration| Modifier::new(&[], Some(found.scope), found.element.span());
         let mut entries = Vec::new();
         let mut replacing = chain[..chain.len() - 1].iter().peekable();
-        let modifiers = &self[original.scope].modifiers;
+        let modifiers = &self.scopes[original.scope.index()].modifiers;
         for position in 0..=modifiers.len() {
-            while let Some(found) = replacing.next_if(|found| self[found.scope].modifiers.len() <= position) {
+            while let Some(found) =
+                replacing.next_if(|found| self.scopes[found.scope.index()].modifiers.len() <= position)
+            {
                 let mut modifier = place(found);
                 modifier.is_final = found.element.is_final;
                 entries.push(Entry { modifier, redeclaration: Some(found.element), description: None });
             }
             if let Some(modifier) = modifiers.get(position) {
-                modifier.select(name, &mut entries);
+                modifier.select(name, &mut self.argument_index, &mut entries);
             }
         }
         let is_class = matches!(original.element.kind, ElementKind::Class(_));

@@ -33,6 +33,8 @@ use crate::typing::{Functions, RecordType, Target};
 
 /// The deepest nesting of components, and of base classes.
 pub(crate) const MAX_DEPTH: usize = 256;
+/// The most dimensions of an array.
+pub(crate) const MAX_RANK: usize = 64;
 /// The most turns of all loops that are unrolled.
 pub(crate) const MAX_UNROLLED: usize = 2_000_000;
 /// The longest chain of sizes and values that each need the next.
@@ -150,6 +152,8 @@ pub(crate) struct Flattener<'a> {
     pub added_inners: Vec<ComponentId>,
     /// Modifiers of arrays and records, which many components share.
     pub shared_values: FxHashMap<(*const ast::Expr, ScopeId), Target>,
+    /// The work of all evaluations.
+    pub steps: usize,
     /// The turns of the loops that were unrolled.
     pub unrolled: usize,
     /// The instances that arrays of components hold in all.
@@ -158,6 +162,7 @@ pub(crate) struct Flattener<'a> {
     enumerations: FxHashMap<*const ast::Class, EnumId>,
     open: FxHashSet<Question>,
     requirements: subtype::Requirements<'a>,
+    argument_index: modifier::ArgumentIndex<'a>,
 }
 
 macro_rules! index_by {
@@ -223,12 +228,14 @@ impl<'a> Flattener<'a> {
             bus_variables: FxHashMap::default(),
             added_inners: Vec::new(),
             shared_values: FxHashMap::default(),
+            steps: 0,
             unrolled: 0,
             elements: 0,
             top_level: FxHashMap::default(),
             enumerations: FxHashMap::default(),
             open: FxHashSet::default(),
             requirements: subtype::Requirements::default(),
+            argument_index: modifier::ArgumentIndex::default(),
         };
         let state_select = this.add_enumeration("StateSelect", ["never", "avoid", "default", "prefer", "always"]);
         let assertion_level = this.add_enumeration("AssertionLevel", ["warning", "error"]);

@@ -3,6 +3,7 @@
 
 use flowjump_syntax::ast::{Argument, ArgumentKind, Element, Expr, Modification};
 use flowjump_syntax::{Name, Span};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::ScopeId;
@@ -43,6 +44,27 @@ pub(crate) struct Entry<'a> {
     pub modifier: Modifier<'a>,
     pub redeclaration: Option<&'a Element>,
     pub description: Option<&'a std::sync::Arc<str>>,
+}
+
+/// A longer list of arguments is not searched, but indexed.
+const LONGEST_SEARCH: usize = 32;
+
+type Arguments<'a> = SmallVec<[&'a Argument; 1]>;
+
+#[derive(Default)]
+pub(super) struct ArgumentIndex<'a>(FxHashMap<*const Argument, FxHashMap<Name, Arguments<'a>>>);
+
+impl<'a> ArgumentIndex<'a> {
+    fn named(&mut self, arguments: &'a [Argument], name: Name) -> Arguments<'a> {
+        if arguments.len() <= LONGEST_SEARCH {
+            return arguments.iter().filter(|argument| argument.name == name).collect();
+        }
+        let by_name = self.0.entry(arguments.as_ptr()).or_default();
+        if by_name.is_empty() {
+            arguments.iter().for_each(|argument| by_name.entry(argument.name).or_default().push(argument));
+        }
+        by_name.get(&name).cloned().unwrap_or_default()
+    }
 }
 
 impl<'a> Modifier<'a> {
@@ -113,13 +135,13 @@ impl<'a> Modifier<'a> {
     }
 
     /// Adds what this says of the element `name`, the strongest first.
-    pub fn select(&self, name: Name, entries: &mut Vec<Entry<'a>>) {
+    pub(super) fn select(&self, name: Name, index: &mut ArgumentIndex<'a>, entries: &mut Vec<Entry<'a>>) {
         if self.value.is_some() {
             let mut modifier = Self { arguments: &[], enclosing: 0, is_final: false, ..self.clone() };
             modifier.steps.push(Step::Field(name));
             entries.push(Entry { modifier, redeclaration: None, description: None });
         }
-        for argument in self.arguments.iter().filter(|argument| argument.name == name) {
+        for argument in index.named(self.arguments, name) {
             let mut modifier = self.part(argument);
             let (redeclaration, description) = match &argument.kind {
                 ArgumentKind::Modify(_, description) => (None, description.as_ref()),

@@ -6,10 +6,7 @@ use flowjump_syntax::{Result, Span, ast};
 use super::array::promote;
 use super::builtin::slots;
 use super::{Dim, Dims, Site, Target, Typed};
-use crate::instance::{Flattener, error};
-
-/// The most dimensions that `promote` gives.
-const MAX_RANK: usize = 64;
+use crate::instance::{Flattener, MAX_RANK, error};
 
 impl Flattener<'_> {
     pub(super) fn array_builtin(&mut self, site: &mut Site, name: &str, call: &ast::Call, span: Span) -> Result<Typed> {

@@ -69,8 +69,14 @@ fn is_closed(expr: &Expr, bound: &mut Vec<LocalId>, read: &mut Vec<VariableId>) 
 }
 
 impl Flattener<'_> {
+    /// All evaluations of one translation share the limit on steps.
     pub fn evaluate(&mut self, expr: &Expr) -> Result<Value> {
-        Evaluator::new(self).evaluate(expr)
+        let before = self.steps;
+        let mut evaluator = Evaluator::new(self).after(before);
+        let value = evaluator.evaluate(expr);
+        let spent = evaluator.steps() - before;
+        self.steps += spent;
+        value
     }
 
     /// Whether an expression can be evaluated now.

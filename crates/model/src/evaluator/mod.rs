@@ -48,6 +48,15 @@ impl<'a> Evaluator<'a> {
         Self { environment, locals: Vec::new(), steps: 0, depth: 0 }
     }
 
+    /// Counts work that others have done against this evaluator's limit.
+    pub fn after(self, steps: usize) -> Self {
+        Self { steps, ..self }
+    }
+
+    pub fn steps(&self) -> usize {
+        self.steps
+    }
+
     /// Gives its value to an iterator that encloses the expressions to come.
     pub fn bind(&mut self, id: LocalId, value: Value) {
         execute::bind(self, id, value);
