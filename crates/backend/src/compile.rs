@@ -14,7 +14,7 @@ use crate::rewrite::Substitution;
 use crate::scalarize::{Functions, scalarize};
 use crate::solve::planner::plan;
 use crate::structure::problem::{Analyzer, Problem};
-use crate::structure::{aliases, balance, initial, late_inlining, simulation, state_sets};
+use crate::structure::{aliases, balance, initial, simulation, state_sets};
 use crate::system::{Equation, HOMOTOPY, INITIAL, Role, System};
 use crate::{Options, Output, clocks};
 
@@ -33,13 +33,9 @@ pub fn compile(model: Arc<FlatModel>, options: &Options, host: Host) -> Result<P
         // The modeller's own equations tell the fault better than what is left of them without aliases.
         balanced(&model, &mut lower(&model, options, host)?.0, &mut analyzer).and(Err(error))
     })?;
-    let (mut states, rivals) = simulation::reduce(
-        &model,
-        (&mut system, &mut functions),
-        &mut problem,
-        &mut analyzer,
-        |all, problem, analyzer| late_inlining::apply(all, problem, &mut general, analyzer),
-    )?;
+    let (mut states, rivals) = simulation::reduce(&model, (&mut system, &mut functions), &mut problem, &mut analyzer)?;
+    system.rewrite(|graph, node| analyzer.inliner.expression(graph, &functions, node));
+    general.iter_mut().for_each(|one| *one = analyzer.inliner.equation(&mut system.graph, &functions, *one));
     let sides = |equation: &Equation| (equation.left, equation.right);
     let mentions_initial = |row: &usize| sides(&problem.equations[*row]) != sides(&general[*row]);
     let changed = (0..general.len()).filter(mentions_initial).filter_map(|row| problem.matching.variable_of(row));

@@ -211,6 +211,8 @@ pub struct Event {
     pub instant: Procedure,
     /// Ordered so that `iterating` and `edges` are ranges.
     pub carried: Vec<Carried>,
+    /// How many are needed where no event log is kept.
+    pub unlogged: usize,
     /// Those whose change needs another instant.
     pub iterating: Range<usize>,
     /// Those that need another instant only when they become true.

@@ -52,6 +52,7 @@ impl Running {
         }
         let mut outcome = Outcome::default();
         let mut has_jumped = false;
+ let carried = if machine.journal.is_some() { &event.carried } else { &event.carried[..event.unlogged] };
         for instants in 0.. {
             host.begin_instant(time);
             machine.epoch += 1;
@@ -70,7 +71,7 @@ impl Running {
             if is_unsettled && instants > MOST_INSTANTS + event.carried.len() {
                 return Err(endless(machine, layout));
             }
-            carry(region, &event.carried);
+            carry(region, carried);
             if std::mem::take(&mut is_ticking) {
                 event.samplers.iter().for_each(|sampler| region[sampler.result] = 0.0);
             }

@@ -152,7 +152,7 @@ impl Lowering<'_> {
         let actions = std::mem::take(&mut self.system.actions);
         balance::check(self.model, self.system, &mut problem, &mut analyzer)?;
         let states =
-            simulation::reduce(self.model, (self.system, self.functions), &mut problem, &mut analyzer, |_, _, _| {})?;
+            simulation::reduce(self.model, (self.system, self.functions), &mut problem, &mut analyzer)?;
         self.system.actions = actions;
         roles.into_iter().for_each(|(index, role)| self.system.variables[index].role = role);
 

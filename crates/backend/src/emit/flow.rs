@@ -103,6 +103,7 @@ impl Structure<'_> {
                     let most = operands.iter().copied().max().unwrap_or(Constant);
                     match (graph.node(id), operands) {
                         (Node::Load(slot), _) => degrees.get(&slot).copied().unwrap_or(Constant),
+                        (Node::Select(test, Graph::ZERO, quotient), &[.., degree]) if is_zero_test(graph, test, quotient) => degree,
                         _ if most != Linear => most,
                         (Node::Unary(Unary::Negate, _) | Node::Binary(Binary::Add | Binary::Subtract, ..), _) => Linear,
                         (Node::Binary(Binary::Multiply, factor, _) | Node::Select(factor, ..), [Constant, ..])
@@ -127,4 +128,14 @@ impl Structure<'_> {
         }
         (degrees, coefficients)
     }
+}
+
+/// Whether `test` says that the numerator of `quotient` is zero, as it does where a mode may make an equation `0 = 0`.
+fn is_zero_test(graph: &Graph, test: NodeId, quotient: NodeId) -> bool {
+    let unsigned = |node| if let Node::Unary(Unary::Negate, inner) = graph.node(node) { inner } else { node };
+    matches!(
+        (graph.node(test), graph.node(unsigned(quotient))),
+        (Node::Binary(Binary::Equal, tested, Graph::ZERO), Node::Binary(Binary::Divide, numerator, _))
+            if unsigned(tested) == numerator
+    )
 }

@@ -9,7 +9,7 @@ use super::emitter::{Emitter, Source, store};
 use super::flow::Structure;
 use super::partition::Members;
 use crate::events::timing::Timing;
-use crate::events::watches::Cause;
+use crate::events::watches::{Cause, Trigger};
 use crate::program::{Assertions, Carried, Crossings, DelayLine, Event, Flow, Part, StateSet, Tally, Ticker};
 use crate::solve::schedule::Assignment;
 use crate::system::{Name, Role, Sampler, System, Variable};
@@ -174,7 +174,7 @@ impl Emitter<'_> {
     /// `read` holds the variables that the part's own equations read.
     fn carry(&mut self, members: &Members, read: &FxHashSet<Slot>, event: &mut Event) {
         let mut classes: [Vec<(Slot, Slot)>; 5] = Default::default();
-        let [iterating, edges, watches, continuous, unread] = &mut classes;
+        let [iterating, edges, continuous, unread, watches] = &mut classes;
         for &slot in &members.roots {
             let variable = self.system.variable(slot);
             let Some(pre) = variable.pre else { continue };
@@ -186,14 +186,16 @@ impl Emitter<'_> {
             };
             class.push((slot, pre));
         }
-        watches.extend(members.triggers.iter().map(|trigger| (trigger.watch, trigger.held)));
-        [event.iterating, event.edges, event.watches, event.continuous, _] = classes.map(|class| {
+        let (in_loops, others): (Vec<&Trigger>, Vec<_>) = members.triggers.iter().partition(|one| one.is_in_loop);
+        watches.extend(in_loops.iter().chain(&others).map(|trigger| (trigger.watch, trigger.held)));
+        [event.iterating, event.edges, event.continuous, _, event.watches] = classes.map(|class| {
             let start = event.carried.len();
             for (slot, pre) in class {
                 event.carried.push(Carried { slot, value: self.places.of(slot), before: self.places.of(pre) });
             }
             start..event.carried.len()
         });
+        event.unlogged = event.carried.len() - others.len();
     }
 }
 

@@ -22,8 +22,9 @@ const MOST_STEPS_FROM_TIME: usize = 4;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Trigger {
     pub watch: Slot,
-    /// The watch's value before the current instant, for the event log.
+    /// The watch's value before the current instant, which only a loop and the event log need.
     pub held: Slot,
+    pub is_in_loop: bool,
     pub cause: Cause,
 }
 
@@ -35,6 +36,13 @@ pub(crate) enum Cause {
     Crossing(NodeId),
     /// Time reaching this value, which may be infinite.
     Deadline(NodeId),
+}
+
+#[derive(Clone, Copy)]
+struct State {
+    held: NodeId,
+    /// Whether that is still the value from before the instant.
+    is_unchanged: NodeId,
 }
 
 struct Lowering<'a> {
@@ -61,9 +69,13 @@ impl Lowering<'_> {
         // In a loop this is the value being tried. Measured from the value before the instant, a switch that rescales
         // its own signal into the band would be sent back.
         let held = self.system.graph.load(watch.result);
+        let before = self.system.graph.load(slot);
+        let is_in_loop = self.schedule.blocks[index].group.is_some();
+        let is_unchanged = if is_in_loop { self.system.graph.binary(Binary::Equal, held, before) } else { Graph::ONE };
+        let state = State { held, is_unchanged };
         let (value, cause) = match watch.kind {
-            WatchKind::Relation(operator, a, b) => self.relation(operator, [a, b], watch.guard, held),
-            WatchKind::Rounding(operator, a) => self.rounding(operator, a, watch.guard, held),
+            WatchKind::Relation(operator, a, b) => self.relation(operator, [a, b], watch.guard, state),
+            WatchKind::Rounding(operator, a) => self.rounding(operator, a, watch.guard, state),
         };
         let graph = &mut self.system.graph;
         let [quiet, never] = [-1.0, f64::INFINITY].map(|value| graph.constant(value));
@@ -78,14 +90,15 @@ impl Lowering<'_> {
             block.reads = self.walker.reads(graph, [assignment.value]);
             block.reads.retain(|read| *read != watch.result);
         }
-        Some(Trigger { watch: watch.result, held: slot, cause })
+        Some(Trigger { watch: watch.result, held: slot, is_in_loop, cause })
     }
 
     fn timing(&mut self, nodes: impl IntoIterator<Item = NodeId>) -> Timing {
         self.timings.of_all(&self.walker.reads(&self.system.graph, nodes))
     }
 
-    fn relation(&mut self, operator: Binary, [a, b]: [NodeId; 2], guard: NodeId, held: NodeId) -> (NodeId, Cause) {
+    fn relation(&mut self, operator: Binary, [a, b]: [NodeId; 2], guard: NodeId, state: State) -> (NodeId, Cause) {
+ let held = state.held;
         let timings = [self.timing([a]), self.timing([b])];
         let is_guarded_between_events = self.timing([guard]) == Timing::Continuous;
         let graph = &mut self.system.graph;
@@ -110,10 +123,11 @@ impl Lowering<'_> {
         // A signal that is exactly zero carries no noise, and may be guarded by a threshold within the band.
         let is_zero = graph.binary(Binary::Equal, signal, Graph::ZERO);
         let is_exact = graph.or(is_on_threshold, is_zero);
-        with_hysteresis(graph, Hysteresis { beyond, band, is_exact, is_outdated }, literal, held)
+        with_hysteresis(graph, Hysteresis { beyond, band, is_exact, is_outdated }, literal, state)
     }
 
-    fn rounding(&mut self, operator: Unary, a: NodeId, guard: NodeId, held: NodeId) -> (NodeId, Cause) {
+    fn rounding(&mut self, operator: Unary, a: NodeId, guard: NodeId, state: State) -> (NodeId, Cause) {
+ let held = state.held;
         let literal = self.system.graph.unary(operator, a);
         if self.timing([a, guard]) != Timing::Continuous {
             return (literal, Cause::Event);
@@ -131,7 +145,7 @@ impl Lowering<'_> {
         let is_exact = graph.binary(Binary::Equal, beyond, Graph::ZERO);
         let differs = graph.binary(Binary::NotEqual, literal, held);
         let is_outdated = graph.and(is_exact, differs);
-        with_hysteresis(graph, Hysteresis { beyond, band, is_exact, is_outdated }, literal, held)
+        with_hysteresis(graph, Hysteresis { beyond, band, is_exact, is_outdated }, literal, state)
     }
 
     /// The slope and the value at time zero, if nothing else in `node` changes between events.
@@ -164,13 +178,15 @@ struct Hysteresis {
     is_outdated: NodeId,
 }
 
-fn with_hysteresis(graph: &mut Graph, hysteresis: Hysteresis, literal: NodeId, held: NodeId) -> (NodeId, Cause) {
+fn with_hysteresis(graph: &mut Graph, hysteresis: Hysteresis, literal: NodeId, state: State) -> (NodeId, Cause) {
     let Hysteresis { beyond, band, is_exact, is_outdated } = hysteresis;
     let twice = graph.add(beyond, beyond);
     let is_clear = graph.binary(Binary::Greater, twice, band);
+    // A switch may put its own signal on the threshold, which must not undo it.
+ let is_exact = graph.and(is_exact, state.is_unchanged);
     let is_clear = graph.or(is_clear, is_exact);
     let function = graph.subtract(beyond, band);
-    (graph.select(is_clear, literal, held), Cause::Crossing(graph.select(is_outdated, band, function)))
+    (graph.select(is_clear, literal, state.held), Cause::Crossing(graph.select(is_outdated, band, function)))
 }
 
 /// The range of operands that round to `value`.

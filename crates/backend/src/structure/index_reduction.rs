@@ -21,10 +21,11 @@ pub(crate) struct Lineage {
 }
 
 /// Adds to `problem` the derivatives of some of the continuous equations `rows`, and gives the lineage of all.
+/// `calling` holds its equations as they were before inlining, which is the form that is differentiated.
 pub(crate) fn reduce(
     model: &FlatModel,
     (system, functions): (&mut System, &mut Functions),
-    problem: &mut Problem,
+    (problem, calling): (&mut Problem, &[Equation]),
     rows: &[usize],
     analyzer: &mut Analyzer,
 ) -> Result<Vec<Lineage>> {
@@ -44,7 +45,7 @@ pub(crate) fn reduce(
         }
     }
     open.reverse();
-    let mut memo = NodeMap::default();
+    let (mut memo, mut calling) = (NodeMap::default(), calling.to_vec());
     while let Some(row) = open.pop() {
         matching.forget();
         if matching.augment(row, &problem.reads, |slot| is_highest(system, slot)) {
@@ -53,7 +54,7 @@ pub(crate) fn reduce(
         let passed = std::mem::take(&mut matching.passed);
         let members = Vec::from_iter(passed.iter().filter_map(|&slot| Some((matching.row_of(slot)?, Some(slot)))));
         for (old, slot) in members.into_iter().chain([(row, None)]) {
-            let equation = problem.equations[old];
+            let equation = calling[old];
             if lineages[old].order == MOST_DIFFERENTIATIONS {
                 let names = Names { model, variables: &system.variables };
                 let diagnostic =
@@ -69,7 +70,9 @@ pub(crate) fn reduce(
                 })
             });
             let new = problem.equations.len();
-            problem.push(Equation { left: left?, right: right?, ..equation }, &system.graph, analyzer);
+            calling.push(Equation { left: left?, right: right?, ..equation });
+            let inlined = analyzer.inliner.equation(&mut system.graph, functions, calling[new]);
+            problem.push(inlined, &system.graph, analyzer);
             lineages[old].derivative = Some(new);
             lineages.push(Lineage { order: lineages[old].order + 1, derivative: None });
             match slot.map(|slot| system.derivative_of(slot)) {

@@ -5,7 +5,7 @@ pub(crate) mod balance;
 mod elimination;
 mod index_reduction;
 pub(crate) mod initial;
-pub(crate) mod late_inlining;
+mod late_inlining;
 mod matching;
 pub(crate) mod problem;
 pub(crate) mod simulation;

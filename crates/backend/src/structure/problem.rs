@@ -3,10 +3,12 @@
 use flowjump_code::{Graph, Node, Slot};
 use flowjump_model::Type;
 
+use super::late_inlining::Inliner;
 use super::matching::Matching;
 use crate::incidence::{Slots, Walker};
 use crate::linear_form::LinearForms;
 use crate::lists::Lists;
+use crate::scalarize::Functions;
 use crate::system::{Equation, System};
 
 #[derive(Debug, Default)]
@@ -21,6 +23,7 @@ pub(crate) struct Problem {
 #[derive(Debug, Default)]
 pub(crate) struct Analyzer {
     pub walker: Walker,
+    pub inliner: Inliner,
     forms: LinearForms,
 }
 
@@ -28,6 +31,19 @@ impl Problem {
     pub fn push(&mut self, equation: Equation, graph: &Graph, analyzer: &mut Analyzer) {
         self.reads.push(analyzer.walker.reads(graph, [equation.left, equation.right]));
         self.equations.push(equation);
+    }
+
+    pub fn inline(&mut self, graph: &mut Graph, functions: &Functions, analyzer: &mut Analyzer) {
+        let old = std::mem::take(&mut self.reads);
+        for (equation, reads) in self.equations.iter_mut().zip(old.iter()) {
+            let before = (equation.left, equation.right);
+            *equation = analyzer.inliner.equation(graph, functions, *equation);
+            if (equation.left, equation.right) == before {
+                self.reads.push(reads.iter().copied());
+            } else {
+                self.reads.push(analyzer.walker.reads(graph, [equation.left, equation.right]));
+            }
+        }
     }
 }
 
