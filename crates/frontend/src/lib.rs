@@ -4,6 +4,7 @@ pub mod connections;
 mod flat;
 mod instance;
 mod library;
+mod rules;
 mod typing;
 mod units;
 

@@ -174,6 +174,14 @@ impl Buses {
         }
     }
 
+    /// The variables of which no element is present.
+    pub fn absent_variables(&self, variables: &[Variable]) -> FxHashSet<VariableId> {
+        let mut counts = FxHashMap::default();
+        self.absent.iter().for_each(|element| *counts.entry(element.variable).or_insert(0) += 1);
+        counts.retain(|id, count| *count == variables[id.index()].dimensions.iter().product::<usize>());
+        counts.into_keys().collect()
+    }
+
     /// Elements that are not present still have variables, which the specification lets a tool set to zero.
     pub fn absent_equations(&self, variables: &[Variable]) -> impl Iterator<Item = Equation> {
         self.absent.iter().map(|element| {

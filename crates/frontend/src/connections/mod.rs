@@ -11,9 +11,9 @@ mod partition;
 mod sets;
 mod streams;
 
-use flowjump_model::{Equation, Expr, Origin, Variable};
+use flowjump_model::{Equation, Expr, Origin, Variable, VariableId};
 use flowjump_syntax::{Diagnostic, Result, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use buses::{BusId, Step};
 pub(crate) use connector::subscripted;
@@ -78,14 +78,6 @@ impl Connections {
     /// Makes the equations. The undeclared members of expandable connectors are added to `variables`.
     pub fn resolve(mut self, variables: &mut Vec<Variable>) -> Result<Resolved> {
         let buses = self.buses.elaborate(&mut self.connects, variables)?;
-        let mut declared = Declared::default();
-        for (connector, origin) in &self.declared {
-            declared.add(connector, *origin, &[Side::Inside], variables)?;
-        }
-        for (member, origin) in buses.present_members() {
-            declared.add(member, origin, &[Side::Inside, Side::Outside], variables)?;
-        }
-
         let mut sets = Sets::new(variables, &buses);
         let mut uses = FxHashMap::default();
         for connect in &self.connects {
@@ -94,12 +86,19 @@ impl Connections {
                 end.connector.for_each_scalar(&mut |scalar| *uses.entry(scalar.element).or_insert(0) += 1);
             }
         }
+        let mut declared = Declared::default();
+        for (connector, origin) in &self.declared {
+            declared.add(connector, *origin, &[Side::Inside], variables)?;
+        }
+        for (member, origin) in buses.present_members() {
+            declared.add(member, origin, &[Side::Inside, Side::Outside], variables)?;
+        }
         let forest = self.graph.span(sets.optional_edges(), variables)?;
         let (mut equations, stream_sets) = sets.finish(&declared, &forest)?;
         let streams = Streams::new(stream_sets, &declared, variables);
         streams.outside_equations(&mut equations)?;
         equations.extend(buses.absent_equations(variables));
-        Ok(Resolved { equations, uses, forest, streams })
+        Ok(Resolved { equations, uses, absent: buses.absent_variables(variables), forest, streams })
     }
 }
 
@@ -108,6 +107,7 @@ pub struct Resolved {
     equations: Vec<Equation>,
     /// How often each element is part of an argument of `connect`.
     uses: FxHashMap<Element, u32>,
+    absent: FxHashSet<VariableId>,
     forest: Forest,
     streams: Streams,
 }
@@ -115,6 +115,15 @@ pub struct Resolved {
 impl Resolved {
     pub fn take_equations(&mut self) -> Vec<Equation> {
         std::mem::take(&mut self.equations)
+    }
+
+    /// Whether this is a declared member of an expandable connector that no connect uses.
+    pub fn is_absent(&self, variable: VariableId) -> bool {
+        self.absent.contains(&variable)
+    }
+
+    pub fn is_connected(&self, variable: VariableId) -> bool {
+        self.uses.contains_key(&Element { variable, offset: 0 })
     }
 
     pub fn cardinality(&self, connector: &Connector) -> i64 {

@@ -19,7 +19,7 @@ pub(super) struct Connectors {
 }
 
 /// The name of the `Connections` operator that an equation calls.
-fn graph_operator(call: &ast::Call) -> Option<&str> {
+pub(crate) fn graph_operator(call: &ast::Call) -> Option<&str> {
     let [package, operator] = &*call.function.parts else { return None };
     (*package.name == *"Connections" && matches!(&*operator.name, "root" | "potentialRoot" | "branch"))
         .then_some(&*operator.name)

@@ -10,6 +10,7 @@ use flowjump_syntax::{Diagnostic, Result, Span};
 
 use crate::instance::{Base, ClassId, Flattener, Member, Mode, NodeId, error, suggest};
 use connectors::Connectors;
+pub(crate) use connectors::graph_operator;
 
 impl Flattener<'_> {
     pub fn flatten(&mut self, name: &str) -> Result<()> {
@@ -32,9 +33,10 @@ impl Flattener<'_> {
         for &node in &instances {
             self.flatten_sections(node).map_err(|error| self.in_instance(error, node))?;
         }
-        self.model.equations.extend(connection_equations);
         self.model.experiment = self.experiment(root)?;
         self.finish_functions()?;
+self.check_flat_model()?;
+self.model.equations.extend(connection_equations);
         self.check_subtypes()?;
         self.check_overrides()
     }

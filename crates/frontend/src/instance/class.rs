@@ -336,6 +336,7 @@ impl<'a> Flattener<'a> {
         if let Some(definition) = self[self[scope].class].definition {
             self.check_base_restriction(definition, &form, span)?;
         }
+        self.check_closed_base(&form, span)?;
         if form.base != Base::Composite {
             self[scope].simple_base = Some((base, modifier));
             return Ok(());

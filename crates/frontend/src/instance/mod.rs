@@ -4,7 +4,6 @@
 //! answer is an error. A failed question leaves no trace, so it can be asked again.
 
 mod binding;
-mod checks;
 mod class;
 mod component;
 mod lookup;
@@ -29,6 +28,7 @@ pub(crate) use modifier::{Modifier, Step};
 
 use crate::Library;
 use crate::connections::Resolved;
+use crate::rules::Rules;
 use crate::typing::{Functions, RecordType, Target};
 
 /// The deepest nesting of components, and of base classes.
@@ -144,6 +144,7 @@ pub(crate) struct Flattener<'a> {
     pub leaves: Vec<ComponentId>,
     pub records: Vec<RecordType>,
     pub functions: Functions,
+    pub rules: Rules,
     pub overrides: Overrides<'a>,
     pub connections: Option<Resolved>,
     /// The variables that connections added to expandable connectors.
@@ -223,6 +224,7 @@ impl<'a> Flattener<'a> {
             leaves: Vec::new(),
             records: Vec::new(),
             functions: Functions::default(),
+rules: Rules::default(),
             overrides,
             connections: None,
             bus_variables: FxHashMap::default(),

@@ -199,7 +199,11 @@ impl Flattener<'_> {
                 let [value] = self.operands(site, call, ["expr"], span)?;
                 Typed::builtin(Builtin::NoEvent, [value.expr], value.ty, value.dims, span)
             }
-            "pure" => self.operands(site, call, ["expr"], span).map(|[value]| value)?,
+            "pure" => {
+let [value] = self.operands(site, call, ["expr"], span)?;
+self.rules.pure_calls.insert(value.span());
+value
+}
             "smooth" => {
                 let [order, value] = self.operands(site, call, ["p", "expr"], span)?;
                 let order = self.convert(order, Type::Integer, &[])?.expr;
@@ -248,8 +252,11 @@ impl Flattener<'_> {
                 return Err(Diagnostic::unsupported("state machines are not supported").at(span, "used here"));
             }
             _ => match self.clock_builtin(site, name, call, span)? {
-                Some(value) => value,
-                None => self.array_builtin(site, name, call, span)?,
+                Some(value) => {
+self.rules.has_clocks |= !matches!(*value.expr.kind, ExprKind::Builtin(Builtin::Sample, _));
+value
+}
+None => self.array_builtin(site, name, call, span)?,
             },
         })
     }

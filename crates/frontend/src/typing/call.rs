@@ -96,7 +96,7 @@ impl Flattener<'_> {
         self.check_function_name(site, name)?;
         let not_callable = || error(format!("`{name}` is no function"), name.span, "called here");
         match self.resolve(site, name)? {
-            Target::Class(class) => Ok(Callable::Class(class)),
+            Target::Class(class) => self.check_called(class, name.span).map(|()| Callable::Class(class)),
             Target::Component(id) if self.type_of(id)? == Type::Function => {
                 let Some(&ExprKind::Local(local)) = self[id].place.as_ref().map(|place| &*place.kind) else {
                     return Err(not_callable());

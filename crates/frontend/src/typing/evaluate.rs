@@ -14,7 +14,7 @@ use super::{Dim, Site, Target, Typed};
 use crate::instance::{Flattener, error};
 
 /// Whether an operator's value depends on more than its arguments.
-fn is_temporal(operator: Builtin) -> bool {
+pub(crate) fn is_temporal(operator: Builtin) -> bool {
     use Builtin::*;
     matches!(
         operator,

@@ -26,6 +26,7 @@ use flowjump_syntax::{Diagnostic, Name, Result, Span};
 use smallvec::SmallVec;
 
 pub(crate) use builtin::slots;
+pub(crate) use evaluate::is_temporal;
 pub(crate) use function::{Functions, Signature};
 pub(crate) use record::RecordType;
 pub(crate) use reference::Target;

@@ -8,7 +8,7 @@ use crate::ast::{
     External, ExternalCall, File, Import, LazyBody, Operator, Path, Prefixes, Purity, Restriction, Short, Variability,
 };
 use crate::lexer::Token;
-use crate::{Diagnostic, Name, Result, skip};
+use crate::{Diagnostic, Name, Result, Span, skip};
 
 /// The prefixes of an element, which the components of one declaration share.
 #[derive(Clone, Copy, Default)]
@@ -82,7 +82,7 @@ impl Parser<'_> {
         let partial = self.eat(Token::Partial);
         let (restriction, purity) = self.restriction()?;
         let is_extension = self.eat(Token::Extends);
-        let (name, span) = self.identifier()?;
+        let (name, span) = self.declared_name()?;
         let (kind, description) = if !is_extension && self.eat(Token::Equals) {
             let mut kind = self.short_class()?;
             let (description, annotation) = (self.description()?, self.annotation()?);
@@ -97,6 +97,15 @@ impl Parser<'_> {
         };
         let extent = self.since(start);
         Ok(Class { name, span, extent, restriction, partial, encapsulated, purity, description, kind })
+    }
+
+    /// The names of the predefined types are reserved like keywords.
+    fn declared_name(&mut self) -> Result<(Name, Span)> {
+        let (name, span) = self.identifier()?;
+        if matches!(&*name, "Real" | "Integer" | "Boolean" | "String") {
+            return Err(Diagnostic::error(format!("the name `{name}` is reserved for a predefined type")).at(span, "declared here"));
+        }
+        Ok((name, span))
     }
 
     fn lazy_body(&mut self, name: Name) -> Result<Box<LazyBody>> {
@@ -122,7 +131,7 @@ impl Parser<'_> {
                 }
                 Token::Close => Some(Vec::new()),
                 _ => Some(self.separated(|parser| {
-                    let literal = parser.identifier()?;
+                    let literal = parser.declared_name()?;
                     parser.comment()?;
                     Ok(literal)
                 })?),
@@ -320,7 +329,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn component(&mut self, clause: &Arc<Clause>, may_be_conditional: bool) -> Result<Component> {
-        let (name, span) = self.identifier()?;
+        let (name, span) = self.declared_name()?;
         let (dimensions, modification) = (self.subscripts()?, self.modification()?);
         let is_conditional = may_be_conditional && self.eat(Token::If);
         let condition = is_conditional.then(|| self.expression().map(Box::new)).transpose()?;

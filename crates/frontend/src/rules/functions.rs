@@ -1,0 +1,103 @@
+//! The restrictions on functions (specification, section 12.2).
+
+use flowjump_model::{Body, Builtin, Expr, ExprKind, Function, Statement, StatementKind, Type};
+use flowjump_syntax::ast::{Restriction, Variability};
+use flowjump_syntax::Result;
+
+use super::a;
+use crate::instance::{ComponentId, Flattener, NodeId, error};
+use crate::typing::{Signature, is_temporal};
+
+impl Flattener<'_> {
+    /// Checks the declarations of a function, or of the record that a constructor makes.
+    pub fn check_function(&mut self, signature: &Signature) -> Result<()> {
+        self.check_instance(signature.node)?;
+        if !self.form(signature.class)?.restriction.is_function() {
+            return Ok(());
+        }
+        self.check_single_body(signature.node)?;
+        self[signature.node].components().iter().try_for_each(|&id| self.check_function_variable(id))?;
+        self.check_operator(signature)
+    }
+
+    fn check_single_body(&self, node: NodeId) -> Result<()> {
+        let mut bodies = self[node].scopes.iter().map(|&scope| self[scope].body).flat_map(|body| {
+            body.algorithms.iter().map(|section| section.span).chain(body.external.iter().map(|external| external.span))
+        });
+        let Some(first) = bodies.next() else { return Ok(()) };
+        match bodies.find(|&other| other != first) {
+            Some(second) => Err(error("a function can have only one algorithm or `external` clause", second, "this is one")
+                .at(first, "and this another")),
+            None => Ok(()),
+        }
+    }
+
+    fn check_function_variable(&mut self, id: ComponentId) -> Result<()> {
+        use Restriction::*;
+        let (kind, prefixes) = (self.form_of(id)?.restriction, self.prefixes(id)?);
+        let message = match (self[id].protected, prefixes.causality) {
+            _ if matches!(kind, Model | Block | Connector | ExpandableConnector | Package | Operator) => {
+                format!("a function cannot hold {}", a(kind))
+            }
+            (true, Some(_)) => "an input or output of a function cannot be protected".to_owned(),
+            (false, None) if prefixes.variability != Some(Variability::Constant) => {
+                "a public variable of a function must be an input or an output".to_owned()
+            }
+            _ if kind == Type && self.type_of(id)? == flowjump_model::Type::Clock => {
+                "a function cannot hold a Clock".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(error(message, self[id].span(), "declared here"))
+    }
+}
+
+/// Checks the typed body of a function.
+pub(super) fn check_body(function: &Function) -> Result<()> {
+    function.locals.iter().flat_map(|local| &local.binding).try_for_each(check_timeless)?;
+    let Body::Algorithm(statements) = &function.body else { return Ok(()) };
+    let (mut all, mut targets): (Vec<&Statement>, _) = (Vec::new(), Vec::new());
+    for statement in statements {
+        statement.walk(&mut |inner| all.push(inner));
+        statement.targets(&mut |target| target.roots(&mut |root| targets.push(root)));
+    }
+    let mut outcome = Ok(());
+    for statement in &all {
+        statement.expressions(|expr| outcome = std::mem::replace(&mut outcome, Ok(())).and_then(|()| check_timeless(expr)));
+    }
+    outcome?;
+    let assigned = || {
+        targets.iter().filter_map(|target| match *target.kind {
+            ExprKind::Local(id) => Some((id, target.span)),
+            _ => None,
+        })
+    };
+    if let Some((id, span)) = assigned().find(|(id, _)| function.inputs.contains(id)) {
+        let input = &function.locals[id.index()];
+        return Err(error(format!("the input `{}` cannot be assigned", input.name), span, "assigned here")
+            .hint("copy it to a protected variable"));
+    }
+    // A function that stands in for a missing one only reports that.
+    let may_fail = all.iter().any(|found| matches!(found.kind, StatementKind::Assert { .. } | StatementKind::Call { .. }));
+    let Some(&first) = function.outputs.first().filter(|_| !may_fail) else { return Ok(()) };
+    let output = &function.locals[first.index()];
+    let needs_value = output.binding.is_none() && output.dimensions.is_empty() && !matches!(output.ty, Type::Record(_));
+    if needs_value && assigned().all(|(id, _)| id != first) {
+        let message = format!("the output `{}` of `{}` is never given a value", output.name, function.name);
+        return Err(error(message, output.span, "declared here"));
+    }
+    Ok(())
+}
+
+fn check_timeless(expr: &Expr) -> Result<()> {
+    let mut span = expr.span;
+    let is_found = expr.any(|part| {
+        span = part.span;
+        matches!(*part.kind, ExprKind::Builtin(operator, _) if is_temporal(operator) && operator != Builtin::Homotopy)
+    });
+    if is_found {
+        return Err(error("an operator on time, events or clocks cannot be used in a function", span, "used here")
+            .hint("apply it in the model, and pass the result as an argument"));
+    }
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! The rules that refuse a model which could be flattened, but which the specification forbids.
+//!
+//! They change nothing, and look only at what the model uses. Rules on the text of a class run once for all its
+//! instances; rules that need types run on the flat model. Those on lookup and inheritance are in [`crate::instance`].
+
+mod classes;
+mod components;
+mod expressions;
+mod functions;
+mod operators;
+mod placement;
+mod sections;
+
+use flowjump_syntax::Span;
+use flowjump_syntax::ast::{Body, Restriction};
+use rustc_hash::FxHashSet;
+
+#[derive(Default)]
+pub(crate) struct Rules {
+    /// The texts that have passed as a part of a class of this kind.
+    passed: FxHashSet<(*const Body, std::mem::Discriminant<Restriction>)>,
+    /// The calls that stand in `pure(…)`.
+    pub pure_calls: FxHashSet<Span>,
+    /// Whether the model uses an operator of the synchronous language.
+    pub has_clocks: bool,
+}
+
+/// As in "an operator record".
+fn a(restriction: Restriction) -> String {
+    let keyword = restriction.keyword();
+    format!("{} {keyword}", if keyword.starts_with(['e', 'o']) { "an" } else { "a" })
+}
