@@ -147,14 +147,14 @@ impl<'a> Sets<'a> {
         let [left, right] = [a, b].map(|scalar| &self.variables[scalar.element.variable.index()]);
         let in_bus = self.buses.holds(a.element.variable) || self.buses.holds(b.element.variable);
         let kinds = if a.role != b.role {
-[a, b].map(|scalar| match scalar.role {
+            [a, b].map(|scalar| match scalar.role {
                 Role::Potential => "a potential",
                 Role::Flow => "a flow",
                 Role::Stream => "a stream",
             })
         } else if discriminant(&left.ty) != discriminant(&right.ty) {
-[left, right].map(|variable| type_name(variable.ty))
-} else if left.variability.min(Variability::Discrete) != right.variability.min(Variability::Discrete) {
+            [left, right].map(|variable| type_name(variable.ty))
+        } else if left.variability.min(Variability::Discrete) != right.variability.min(Variability::Discrete) {
             [left, right].map(|variable| match variable.variability {
                 Variability::Constant => "a constant",
                 Variability::Parameter => "a parameter",

@@ -35,8 +35,8 @@ impl Flattener<'_> {
         }
         self.model.experiment = self.experiment(root)?;
         self.finish_functions()?;
-self.check_flat_model()?;
-self.model.equations.extend(connection_equations);
+        self.check_flat_model()?;
+        self.model.equations.extend(connection_equations);
         self.check_subtypes()?;
         self.check_overrides()
     }

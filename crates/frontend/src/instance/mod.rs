@@ -224,7 +224,7 @@ impl<'a> Flattener<'a> {
             leaves: Vec::new(),
             records: Vec::new(),
             functions: Functions::default(),
-rules: Rules::default(),
+            rules: Rules::default(),
             overrides,
             connections: None,
             bus_variables: FxHashMap::default(),

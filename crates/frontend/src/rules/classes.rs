@@ -74,7 +74,9 @@ fn check_sections(body: &Body, restriction: Restriction) -> Result<()> {
     let algorithms =
         algorithms.map(|section| (section.span, if section.initial { "an initial algorithm" } else { "an algorithm" }));
     match equations.chain(algorithms).next() {
-        Some((span, what)) => Err(error(format!("{} cannot have {what}", a(restriction)), span, "the section starts here")),
+        Some((span, what)) => {
+            Err(error(format!("{} cannot have {what}", a(restriction)), span, "the section starts here"))
+        }
         None => Ok(()),
     }
 }

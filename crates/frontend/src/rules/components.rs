@@ -48,7 +48,9 @@ impl Flattener<'_> {
             Package | Function | OperatorFunction | Operator => {
                 format!("`{name}` is {}, and cannot be the class of a component", a(kind))
             }
-            Model | Block if owner.is_record() || owner.is_connector() => format!("{} cannot hold {}", a(owner), a(kind)),
+            Model | Block if owner.is_record() || owner.is_connector() => {
+                format!("{} cannot hold {}", a(owner), a(kind))
+            }
             _ => return Ok(()),
         };
         self.refuse_component(id, message)
@@ -67,7 +69,8 @@ impl Flattener<'_> {
             _ if matches!(kind, Restriction::Model | Restriction::Block) => format!("{} cannot be `{prefix}`", a(kind)),
             (Some((inner, outer)), _) => {
                 let whole = self.enclosing(id).next().unwrap_or(id);
-                let message = format!("`{}` is `{outer}`, so none of its elements can be `{inner}`", self.path_of(whole));
+                let message =
+                    format!("`{}` is `{outer}`, so none of its elements can be `{inner}`", self.path_of(whole));
                 return Err(error(message, self[whole].span(), "declared here").at(self[id].span(), "the element"));
             }
             (_, Some(Variability::Constant | Variability::Parameter)) if kind.is_connector() => {
@@ -84,7 +87,8 @@ impl Flattener<'_> {
     fn check_variable(&mut self, id: ComponentId, ty: Type) -> Result<()> {
         let prefixes = self.prefixes(id)?;
         if let Some(prefix) = connection_keyword(prefixes).filter(|_| ty != Type::Real) {
-            return self.refuse_component(id, format!("a `{prefix}` variable must be Real, not {}", self.type_name(ty)));
+            return self
+                .refuse_component(id, format!("a `{prefix}` variable must be Real, not {}", self.type_name(ty)));
         }
         if prefixes.causality.is_some() || prefixes.variability.is_some_and(|found| found <= Variability::Parameter) {
             return Ok(());
@@ -96,8 +100,13 @@ impl Flattener<'_> {
             let owner = self.form(self[node].class)?.restriction;
             match self[node].component {
                 _ if owner == Restriction::Block && kind == Restriction::Connector && !self[part].protected => {
-                    let message = format!("`{}` is in a connector of a block, so it must be `input` or `output`", self.path_of(id));
-                    return self.refuse_component(part, message).map_err(|error| error.hint("or make the block a model"));
+                    let message = format!(
+                        "`{}` is in a connector of a block, so it must be `input` or `output`",
+                        self.path_of(id)
+                    );
+                    return self
+                        .refuse_component(part, message)
+                        .map_err(|error| error.hint("or make the block a model"));
                 }
                 Some(whole) if owner == Restriction::Connector || owner.is_record() => part = whole,
                 _ => return Ok(()),

@@ -74,7 +74,8 @@ impl Checker<'_, '_> {
     /// Checks an expression and all within it.
     pub fn expression(&self, expr: &Expr, context: Context) -> Result<Varying> {
         let is = |variability| Varying { variability, cause: expr.span };
-        let at_events = |varying: Varying| if context.in_no_event { varying } else { varying.limited(Variability::Discrete) };
+        let at_events =
+            |varying: Varying| if context.in_no_event { varying } else { varying.limited(Variability::Discrete) };
         let varying = match &*expr.kind {
             ExprKind::Real(_) | ExprKind::Integer(_) | ExprKind::Boolean(_) => return Ok(is(Variability::Constant)),
             ExprKind::Time => is(Variability::Continuous),
@@ -127,7 +128,11 @@ impl Checker<'_, '_> {
             }
             _ => {}
         }
-        Ok(if is_temporal(operator) && operator != Builtin::Homotopy { is(Variability::Discrete).most(most) } else { most })
+        Ok(if is_temporal(operator) && operator != Builtin::Homotopy {
+            is(Variability::Discrete).most(most)
+        } else {
+            most
+        })
     }
 
     fn check_differentiable(&self, operand: &Expr) -> Result<()> {
@@ -140,7 +145,11 @@ impl Checker<'_, '_> {
             _ => return Ok(()),
         };
         let error = error(format!("`{}` {reason}, so it has no derivative", variable.name), operand.span, "used here");
-        Err(if variable.variability == Variability::Continuous { error.hint("`reinit` gives a state a new value") } else { error })
+        Err(if variable.variability == Variability::Continuous {
+            error.hint("`reinit` gives a state a new value")
+        } else {
+            error
+        })
     }
 
     fn check_use(&self, id: VariableId, span: Span) -> Result<()> {
@@ -167,7 +176,8 @@ impl Checker<'_, '_> {
     fn check_purity(&self, call: &Call, span: Span, context: Context) -> Result<()> {
         let Callee::Function(id) = call.callee else { return Ok(()) };
         let function = &self.flattener.model.functions[id.index()];
-        if !function.impure || context.at_instant || self.has_clocks || self.flattener.rules.pure_calls.contains(&span) {
+        if !function.impure || context.at_instant || self.has_clocks || self.flattener.rules.pure_calls.contains(&span)
+        {
             return Ok(());
         }
         Err(Diagnostic::error(format!("`{}` is impure, and cannot be called here", function.name))
@@ -203,7 +213,9 @@ impl Checker<'_, '_> {
                 self.is_real(otherwise) || branches.iter().any(|(_, value)| self.is_real(value))
             }
             ExprKind::Builtin(Builtin::RealToString | Builtin::FormatToString | Builtin::Size, _) => false,
-            ExprKind::Builtin(_, operands) | ExprKind::Array(operands) => operands.iter().any(|part| self.is_real(part)),
+            ExprKind::Builtin(_, operands) | ExprKind::Array(operands) => {
+                operands.iter().any(|part| self.is_real(part))
+            }
             ExprKind::Call(call, output) => self.gives_real(call, *output as usize),
             _ => true,
         })

@@ -1,8 +1,8 @@
 //! The restrictions on functions (specification, section 12.2).
 
 use flowjump_model::{Body, Builtin, Expr, ExprKind, Function, Statement, StatementKind, Type};
-use flowjump_syntax::ast::{Restriction, Variability};
 use flowjump_syntax::Result;
+use flowjump_syntax::ast::{Restriction, Variability};
 
 use super::a;
 use crate::instance::{ComponentId, Flattener, NodeId, error};
@@ -26,8 +26,10 @@ impl Flattener<'_> {
         });
         let Some(first) = bodies.next() else { return Ok(()) };
         match bodies.find(|&other| other != first) {
-            Some(second) => Err(error("a function can have only one algorithm or `external` clause", second, "this is one")
-                .at(first, "and this another")),
+            Some(second) => {
+                Err(error("a function can have only one algorithm or `external` clause", second, "this is one")
+                    .at(first, "and this another"))
+            }
             None => Ok(()),
         }
     }
@@ -63,7 +65,8 @@ pub(super) fn check_body(function: &Function) -> Result<()> {
     }
     let mut outcome = Ok(());
     for statement in &all {
-        statement.expressions(|expr| outcome = std::mem::replace(&mut outcome, Ok(())).and_then(|()| check_timeless(expr)));
+        statement
+            .expressions(|expr| outcome = std::mem::replace(&mut outcome, Ok(())).and_then(|()| check_timeless(expr)));
     }
     outcome?;
     let assigned = || {
@@ -78,7 +81,8 @@ pub(super) fn check_body(function: &Function) -> Result<()> {
             .hint("copy it to a protected variable"));
     }
     // A function that stands in for a missing one only reports that.
-    let may_fail = all.iter().any(|found| matches!(found.kind, StatementKind::Assert { .. } | StatementKind::Call { .. }));
+    let may_fail =
+        all.iter().any(|found| matches!(found.kind, StatementKind::Assert { .. } | StatementKind::Call { .. }));
     let Some(&first) = function.outputs.first().filter(|_| !may_fail) else { return Ok(()) };
     let output = &function.locals[first.index()];
     let needs_value = output.binding.is_none() && output.dimensions.is_empty() && !matches!(output.ty, Type::Record(_));

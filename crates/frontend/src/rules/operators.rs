@@ -19,7 +19,8 @@ impl Flattener<'_> {
             _ if self.is_declared_as(function, Restriction::OperatorFunction) => function,
             Some(scope) if self.is_declared_as(self[scope].class, Restriction::Operator) => {
                 let mut elements = self[scope].body.elements.iter();
-                let is_function = |kind: &ElementKind| matches!(kind, ElementKind::Class(class) if class.restriction.is_function());
+                let is_function =
+                    |kind: &ElementKind| matches!(kind, ElementKind::Class(class) if class.restriction.is_function());
                 if let Some(other) = elements.find(|element| !is_function(&element.kind)) {
                     return Err(error("an operator can hold only functions", other.span(), "this is none"));
                 }
@@ -27,8 +28,15 @@ impl Flattener<'_> {
             }
             _ => return Ok(()),
         };
-        if !self.enclosing_class(operator).is_some_and(|record| self.is_declared_as(record, Restriction::OperatorRecord)) {
-            return Err(error("an operator can stand only in an operator record", self[operator].span(), "defined here"));
+        if !self
+            .enclosing_class(operator)
+            .is_some_and(|record| self.is_declared_as(record, Restriction::OperatorRecord))
+        {
+            return Err(error(
+                "an operator can stand only in an operator record",
+                self[operator].span(),
+                "defined here",
+            ));
         }
         let (name, inputs) = (self[operator].name, signature.inputs.len());
         let is_record = |ty| matches!(ty, Type::Record(id) if self.records[id.index()].is_operator);
@@ -61,7 +69,8 @@ impl Flattener<'_> {
         let name = self[class].name;
         match self.enclosing_class(class) {
             Some(object)
-                if matches!(&*name, "constructor" | "destructor") && self.form(object)?.base == Base::Simple(Type::Object) =>
+                if matches!(&*name, "constructor" | "destructor")
+                    && self.form(object)?.base == Base::Simple(Type::Object) =>
             {
                 Err(error(format!("the {name} of an external object cannot be called"), span, "called here")
                     .hint(format!("`{}(…)` makes an object, which is destroyed by itself", self[object].name)))

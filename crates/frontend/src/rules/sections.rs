@@ -39,7 +39,8 @@ impl Flattener<'_> {
     }
 
     fn check_assigned_locally(&mut self, id: VariableId, span: Span, instance: InstanceId) -> Result<()> {
-        let Some(&leaf) = self.leaves.get(id.index()).filter(|&&leaf| self[self[leaf].node].instance != instance) else {
+        let Some(&leaf) = self.leaves.get(id.index()).filter(|&&leaf| self[self[leaf].node].instance != instance)
+        else {
             return Ok(());
         };
         let mut foreign = None;
@@ -48,7 +49,11 @@ impl Flattener<'_> {
                 foreign = Some(whole);
             }
             if let Some(owner) = foreign.filter(|_| self[self[whole].node].instance == instance) {
-                let message = format!("a `when` cannot assign `{}`, which belongs to `{}`", self.path_of(leaf), self.path_of(owner));
+                let message = format!(
+                    "a `when` cannot assign `{}`, which belongs to `{}`",
+                    self.path_of(leaf),
+                    self.path_of(owner)
+                );
                 return Err(error(message, span, "assigned here")
                     .hint("assign a variable of this class, and equate the two outside the `when`"));
             }
@@ -102,7 +107,10 @@ impl Checker<'_, '_> {
         };
         for (equations, context) in [(&model.equations, Context::default()), (&model.initial_equations, AT_INSTANT)] {
             for equation in equations {
-                in_instance(equation.origin.instance, self.equation(equation, Around { context, ..Around::default() }))?;
+                in_instance(
+                    equation.origin.instance,
+                    self.equation(equation, Around { context, ..Around::default() }),
+                )?;
             }
         }
         for (algorithms, is_initial) in [(&model.algorithms, false), (&model.initial_algorithms, true)] {
@@ -120,7 +128,8 @@ impl Checker<'_, '_> {
         if let Some(binding) = &variable.binding {
             // A record's value covers its constants too.
             let source = self.flattener[leaf].modifiers.iter().find(|modifier| modifier.value.is_some());
-            let limit = if source.is_some_and(|it| it.is_projected()) { Variability::Parameter } else { variable.variability };
+            let limit =
+                if source.is_some_and(|it| it.is_projected()) { Variability::Parameter } else { variable.variability };
             self.expression(binding, AT_INSTANT)
                 .and_then(|varying| varying.at_most(limit, || format!("the value of `{name}`")))
                 .map_err(|error| error.at(variable.origin.span, format!("for `{name}`")))?;
@@ -140,15 +149,21 @@ impl Checker<'_, '_> {
         }
         match variable.variability {
             Variability::Constant if variable.origin.instance == InstanceId(0) => self.check_constant(id),
-            Variability::Discrete if variable.ty == Type::Real && !self.assigned_in_when[id.index()] && !self.has_clocks => {
+            Variability::Discrete
+                if variable.ty == Type::Real && !self.assigned_in_when[id.index()] && !self.has_clocks =>
+            {
                 let is_input = variable.causality == Causality::Input
                     || self.flattener[leaf].prefixes.causality == Some(flowjump_syntax::ast::Causality::Input)
                     || self.flattener.connections.as_ref().is_some_and(|connections| connections.is_connected(id));
                 if is_input || variable.dimensions.contains(&0) {
                     return Ok(());
                 }
-                Err(error(format!("`{name}` is a `discrete Real`, but no `when` assigns it"), variable.origin.span, "declared here")
-                    .hint("leave out `discrete`"))
+                Err(error(
+                    format!("`{name}` is a `discrete Real`, but no `when` assigns it"),
+                    variable.origin.span,
+                    "declared here",
+                )
+                .hint("leave out `discrete`"))
             }
             _ => Ok(()),
         }
@@ -178,8 +193,12 @@ impl Checker<'_, '_> {
             }
             EquationKind::When(branches) => {
                 if let Some(condition) = around.varying_condition {
-                    return Err(error("a `when` cannot stand in an `if` whose condition varies", span, "this one does")
-                        .at(condition, "this is no parameter expression"));
+                    return Err(error(
+                        "a `when` cannot stand in an `if` whose condition varies",
+                        span,
+                        "this one does",
+                    )
+                    .at(condition, "this is no parameter expression"));
                 }
                 branches.iter().try_for_each(|(condition, body)| {
                     self.when_condition(condition, context)?;
@@ -192,7 +211,9 @@ impl Checker<'_, '_> {
                 self.target(state, false, "the first argument of `reinit`")?;
                 self.expression(value, context).map(drop)
             }
-            EquationKind::Assert { condition, message, level } => self.assertion(condition, message, level.as_ref(), context),
+            EquationKind::Assert { condition, message, level } => {
+                self.assertion(condition, message, level.as_ref(), context)
+            }
             EquationKind::Terminate(message) => self.expression(message, AT_INSTANT).map(drop),
         }
     }
@@ -288,7 +309,10 @@ impl Checker<'_, '_> {
                 self.assignment(target, with_condition(self.expression(value, context)?, context))
             }
             StatementKind::Call { targets, call } => {
-                targets.iter().flatten().try_for_each(|it| self.target(it, is_initial, "the target of an assignment"))?;
+                targets
+                    .iter()
+                    .flatten()
+                    .try_for_each(|it| self.target(it, is_initial, "the target of an assignment"))?;
                 self.outputs(targets, call, statement.span, context)
             }
             StatementKind::If { branches, otherwise } => {
@@ -307,7 +331,9 @@ impl Checker<'_, '_> {
                 self.condition(condition, &mut context)?;
                 self.statements(body, context, is_initial)
             }
-            StatementKind::Assert { condition, message, level } => self.assertion(condition, message, level.as_ref(), context),
+            StatementKind::Assert { condition, message, level } => {
+                self.assertion(condition, message, level.as_ref(), context)
+            }
             StatementKind::Terminate(message) => self.expression(message, AT_INSTANT).map(drop),
             StatementKind::Reinit { .. } | StatementKind::Break | StatementKind::Return => Ok(()),
         }
@@ -316,5 +342,7 @@ impl Checker<'_, '_> {
 
 /// A value that is chosen by a condition varies as much as that does.
 fn with_condition(value: Varying, context: Context) -> Varying {
-    context.continuous_condition.map_or(value, |cause| value.most(Varying { variability: Variability::Continuous, cause }))
+    context
+        .continuous_condition
+        .map_or(value, |cause| value.most(Varying { variability: Variability::Continuous, cause }))
 }

@@ -200,10 +200,10 @@ impl Flattener<'_> {
                 Typed::builtin(Builtin::NoEvent, [value.expr], value.ty, value.dims, span)
             }
             "pure" => {
-let [value] = self.operands(site, call, ["expr"], span)?;
-self.rules.pure_calls.insert(value.span());
-value
-}
+                let [value] = self.operands(site, call, ["expr"], span)?;
+                self.rules.pure_calls.insert(value.span());
+                value
+            }
             "smooth" => {
                 let [order, value] = self.operands(site, call, ["p", "expr"], span)?;
                 let order = self.convert(order, Type::Integer, &[])?.expr;
@@ -253,10 +253,10 @@ value
             }
             _ => match self.clock_builtin(site, name, call, span)? {
                 Some(value) => {
-self.rules.has_clocks |= !matches!(*value.expr.kind, ExprKind::Builtin(Builtin::Sample, _));
-value
-}
-None => self.array_builtin(site, name, call, span)?,
+                    self.rules.has_clocks |= !matches!(*value.expr.kind, ExprKind::Builtin(Builtin::Sample, _));
+                    value
+                }
+                None => self.array_builtin(site, name, call, span)?,
             },
         })
     }

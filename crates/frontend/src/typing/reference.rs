@@ -73,8 +73,8 @@ impl Flattener<'_> {
         match member {
             Member::Class(id) => Ok(Target::Class(id)),
             Member::Component(id) if self[id].condition.is_none() => Ok(Target::Component(id)),
-// An `outer` component may stand for a conditional one.
-Member::Component(id) if self[id].inner && self.is_present(id)? => Ok(Target::Component(id)),
+            // An `outer` component may stand for a conditional one.
+            Member::Component(id) if self[id].inner && self.is_present(id)? => Ok(Target::Component(id)),
             Member::Component(id) => {
                 let message = format!("`{}` is conditional, so it can be used only in `connect`", self.path_of(id));
                 Err(error(message, span, "used here").at(self[id].span(), "declared here"))

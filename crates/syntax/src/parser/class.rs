@@ -103,7 +103,8 @@ impl Parser<'_> {
     fn declared_name(&mut self) -> Result<(Name, Span)> {
         let (name, span) = self.identifier()?;
         if matches!(&*name, "Real" | "Integer" | "Boolean" | "String") {
-            return Err(Diagnostic::error(format!("the name `{name}` is reserved for a predefined type")).at(span, "declared here"));
+            return Err(Diagnostic::error(format!("the name `{name}` is reserved for a predefined type"))
+                .at(span, "declared here"));
         }
         Ok((name, span))
     }
