@@ -52,7 +52,7 @@ impl Running {
         }
         let mut outcome = Outcome::default();
         let mut has_jumped = false;
- let carried = if machine.journal.is_some() { &event.carried } else { &event.carried[..event.unlogged] };
+        let carried = if machine.journal.is_some() { &event.carried } else { &event.carried[..event.unlogged] };
         for instants in 0.. {
             host.begin_instant(time);
             machine.epoch += 1;

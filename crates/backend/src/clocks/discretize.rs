@@ -151,8 +151,7 @@ impl Lowering<'_> {
             Vec::from_iter(others.map(|(index, other)| (index, std::mem::replace(&mut other.role, Role::Given))));
         let actions = std::mem::take(&mut self.system.actions);
         balance::check(self.model, self.system, &mut problem, &mut analyzer)?;
-        let states =
-            simulation::reduce(self.model, (self.system, self.functions), &mut problem, &mut analyzer)?;
+        let states = simulation::reduce(self.model, (self.system, self.functions), &mut problem, &mut analyzer)?;
         self.system.actions = actions;
         roles.into_iter().for_each(|(index, role)| self.system.variables[index].role = role);
 

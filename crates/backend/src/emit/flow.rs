@@ -103,7 +103,11 @@ impl Structure<'_> {
                     let most = operands.iter().copied().max().unwrap_or(Constant);
                     match (graph.node(id), operands) {
                         (Node::Load(slot), _) => degrees.get(&slot).copied().unwrap_or(Constant),
-                        (Node::Select(test, Graph::ZERO, quotient), &[.., degree]) if is_zero_test(graph, test, quotient) => degree,
+                        (Node::Select(test, Graph::ZERO, quotient), &[.., degree])
+                            if is_zero_test(graph, test, quotient) =>
+                        {
+                            degree
+                        }
                         _ if most != Linear => most,
                         (Node::Unary(Unary::Negate, _) | Node::Binary(Binary::Add | Binary::Subtract, ..), _) => Linear,
                         (Node::Binary(Binary::Multiply, factor, _) | Node::Select(factor, ..), [Constant, ..])

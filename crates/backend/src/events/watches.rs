@@ -98,7 +98,7 @@ impl Lowering<'_> {
     }
 
     fn relation(&mut self, operator: Binary, [a, b]: [NodeId; 2], guard: NodeId, state: State) -> (NodeId, Cause) {
- let held = state.held;
+        let held = state.held;
         let timings = [self.timing([a]), self.timing([b])];
         let is_guarded_between_events = self.timing([guard]) == Timing::Continuous;
         let graph = &mut self.system.graph;
@@ -127,7 +127,7 @@ impl Lowering<'_> {
     }
 
     fn rounding(&mut self, operator: Unary, a: NodeId, guard: NodeId, state: State) -> (NodeId, Cause) {
- let held = state.held;
+        let held = state.held;
         let literal = self.system.graph.unary(operator, a);
         if self.timing([a, guard]) != Timing::Continuous {
             return (literal, Cause::Event);
@@ -183,7 +183,7 @@ fn with_hysteresis(graph: &mut Graph, hysteresis: Hysteresis, literal: NodeId, s
     let twice = graph.add(beyond, beyond);
     let is_clear = graph.binary(Binary::Greater, twice, band);
     // A switch may put its own signal on the threshold, which must not undo it.
- let is_exact = graph.and(is_exact, state.is_unchanged);
+    let is_exact = graph.and(is_exact, state.is_unchanged);
     let is_clear = graph.or(is_clear, is_exact);
     let function = graph.subtract(beyond, band);
     (graph.select(is_clear, literal, state.held), Cause::Crossing(graph.select(is_outdated, band, function)))

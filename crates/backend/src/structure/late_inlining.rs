@@ -61,10 +61,14 @@ impl Inliner {
                 && let Node::Call(Target::Subroutine(callee), list) = graph.node(operands[0])
                 && let Some(Some(body)) = self.bodies.get(callee.index())
             {
-                return graph.substitute(body[position as usize], &mut FxHashMap::default(), |graph, node| match node {
-                    Node::Argument(position) => Some(graph.arguments(list)[position as usize]),
-                    _ => None,
-                });
+                return graph.substitute(
+                    body[position as usize],
+                    &mut FxHashMap::default(),
+                    |graph, node| match node {
+                        Node::Argument(position) => Some(graph.arguments(list)[position as usize]),
+                        _ => None,
+                    },
+                );
             }
             if graph.operands(id).as_slice() == operands { id } else { graph.with_operands(id, operands) }
         })

@@ -37,17 +37,18 @@ pub(crate) fn reduce(
     // A variable that should be a state is taken to be known, which makes its equations constraints.
     let saved = wished_states(system).next().map(|_| system.variables.clone());
     Vec::from_iter(wished_states(system)).into_iter().for_each(|slot| _ = system.derivative_of(slot));
-    let lineages = match (index_reduction::reduce(model, (system, functions), (problem, &calling), &rows, analyzer), saved) {
-        (Err(_), Some(variables)) => {
-            // The slots that were added stay, as the graph may name them.
-            system.variables[variables.len()..].iter_mut().for_each(|variable| variable.role = Role::Removed);
-            system.variables[..variables.len()].clone_from_slice(&variables);
-            problem.equations.truncate(count);
-            problem.reads = problem.reads.iter().take(count).map(|reads| reads.iter().copied()).collect();
-            index_reduction::reduce(model, (system, functions), (problem, &calling), &rows, analyzer)?
-        }
-        (outcome, _) => outcome?,
-    };
+    let lineages =
+        match (index_reduction::reduce(model, (system, functions), (problem, &calling), &rows, analyzer), saved) {
+            (Err(_), Some(variables)) => {
+                // The slots that were added stay, as the graph may name them.
+                system.variables[variables.len()..].iter_mut().for_each(|variable| variable.role = Role::Removed);
+                system.variables[..variables.len()].clone_from_slice(&variables);
+                problem.equations.truncate(count);
+                problem.reads = problem.reads.iter().take(count).map(|reads| reads.iter().copied()).collect();
+                index_reduction::reduce(model, (system, functions), (problem, &calling), &rows, analyzer)?
+            }
+            (outcome, _) => outcome?,
+        };
     let (dummies, rivals) = state_selection::dummy_derivatives(system, problem, &lineages, &written);
     let is_state = |slot: Slot| system.variable(slot).derivative.is_some_and(|rate| !dummies.contains(&rate));
     let (states, unknowns): (Vec<_>, Vec<_>) = continuous(system).partition(|&slot| is_state(slot));
