@@ -18,7 +18,9 @@ pub const HOMOTOPY: Slot = Slot(3);
 pub const INSTANT: Slot = Slot(4);
 /// The run's relative tolerance.
 pub const TOLERANCE: Slot = Slot(5);
-pub const RESERVED_SLOTS: usize = 6;
+/// Zero, unless no mode of a loop agrees with its relations. Then it says by how many times their bands are widened.
+pub const LENIENCE: Slot = Slot(6);
+pub const RESERVED_SLOTS: usize = 7;
 
 #[derive(Clone, Debug, Default)]
 pub struct System {

@@ -95,6 +95,7 @@ impl Running {
             has_changed |= std::mem::replace(held, region[place]) != region[place];
         }
         if has_changed {
+            self.guesses.forget();
             self.integrator.restart(time, &region[flow.state_place..][..flow.states.len()], None);
         }
         let deadline = layout.event.deadline_place.map_or(f64::INFINITY, |place| region[place]);

@@ -1,13 +1,14 @@
 //! Finds a consistent mode for a loop through discrete variables, such as a circuit of ideal diodes.
 //!
 //! All switches first take the values that the equations propose. When that cycles, only the first switch that
-//! disagrees changes (Murty's least-index rule, which ends for passive circuits). When that cycles too, or a mode
-//! cannot be solved, switches are drawn from a fixed pseudo-random sequence.
+//! disagrees changes (Murty's least-index rule, which ends for passive circuits). When that cycles too, rounding
+//! may have put a signal on the wrong side in both modes, so the relations are given ever wider bands. After that, or
+//! when a mode cannot be solved, switches are drawn from a fixed pseudo-random sequence.
 
 use std::hash::BuildHasher;
 
 use flowjump_backend::program::MixedLoop;
-use flowjump_backend::system::INITIAL;
+use flowjump_backend::system::{INITIAL, LENIENCE};
 use flowjump_model::Type;
 use flowjump_syntax::Diagnostic;
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -18,6 +19,8 @@ use crate::machine::Machine;
 const PLAIN_ROUNDS: usize = 4;
 const LEAST_ROUNDS: usize = 300;
 const ROUNDS_PER_SWITCH: usize = 30;
+/// The last makes a band as wide as the error that the tolerance allows.
+const LENIENCES: [f64; 3] = [1.0, 1e2, 1e4];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Rule {
@@ -43,7 +46,9 @@ impl Machine {
                 return true;
             }
         }
-        self.search_modes(system, offset)
+        let found = self.search_modes(system, offset);
+        self.region(offset)[LENIENCE.index()] = 0.0;
+        found
     }
 
     fn try_mode(&mut self, system: &MixedLoop, offset: usize) -> bool {
@@ -75,12 +80,18 @@ impl Machine {
             (FxBuildHasher.hash_one((draws, draws * draws)) >> 8) as usize % range
         };
         let (mut first_failure, mut any_solved) = (None, false);
-        let count = system.switches.len();
+        let (count, mut leniences) = (system.switches.len(), LENIENCES.into_iter());
         for _ in 0..LEAST_ROUNDS.min(4 << count.min(16)) + ROUNDS_PER_SWITCH * count {
             let region = self.region(offset);
             let mode = Vec::from_iter(system.switches.iter().map(|switch| region[switch.place].to_bits()));
             if !seen.insert(mode) && rule != Rule::Random {
-                rule = if rule == Rule::All { Rule::First } else { Rule::Random };
+                if rule == Rule::All {
+                    rule = Rule::First;
+                } else if let Some(lenience) = leniences.next() {
+                    region[LENIENCE.index()] = lenience;
+                } else {
+                    rule = Rule::Random;
+                }
                 seen.clear();
             }
             if !self.try_mode(system, offset) {

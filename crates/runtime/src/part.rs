@@ -48,7 +48,7 @@ pub(crate) struct Running {
     /// The values of the flow's inputs when the integrator last restarted.
     pub flow_inputs: Vec<f64>,
     choices: Vec<Choice>,
-    guesses: Guesses,
+    pub guesses: Guesses,
     trouble: Vec<f64>,
 }
 
@@ -137,7 +137,16 @@ impl Running {
         let (guesses, trouble) = (&mut self.guesses, &mut self.trouble);
         let stepped = self.integrator.step(&mut Derivatives { machine, layout, guesses, trouble }, limit);
         machine.effort = Effort::Thorough;
-        if stepped.is_ok() { Ok(()) } else { self.step_thoroughly(machine, layout, limit) }
+        if stepped.is_err() {
+            return self.step_thoroughly(machine, layout, limit);
+        }
+        if !self.guesses.is_empty() {
+            self.grid.pass(self.horizon);
+            if self.grid.next < 0.5 * (self.horizon + self.integrator.time()) {
+                self.guesses.rewind(machine.region(layout.offset));
+            }
+        }
+        Ok(())
     }
 
     #[cold]

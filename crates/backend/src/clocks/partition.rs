@@ -1,7 +1,7 @@
 //! Finds the sub-clock partitions: the connected components of equations and variables, cut at conversion operators.
 
 use flowjump_code::{Graph, Node, NodeId, NodeMap, Slot, Target};
-use flowjump_model::{Builtin, EquationKind, Expr, ExprKind, FlatModel, Origin, VariableId};
+use flowjump_model::{Builtin, EquationKind, ExprKind, FlatModel, Origin, VariableId};
 use flowjump_syntax::{Diagnostic, Result};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -221,22 +221,33 @@ impl Finder<'_> {
         }
     }
 
-    /// Joins the variables that an equation names, though a factor of zero has taken some out of its scalar form.
+    /// Joins the variables that an equation or the operand of a conversion names, though a factor of zero has taken
+    /// some out of its scalar form.
     fn join_as_written(&mut self, model: &FlatModel, system: &System) {
         let scalars = (0..).zip(&system.variables).filter_map(|(slot, variable)| match variable.name {
             Name::Element(id, _) if model.variables[id.index()].dimensions.is_empty() => Some((id, Slot(slot))),
             _ => None,
         });
         let scalars: FxHashMap<VariableId, Slot> = scalars.collect();
-        for equation in &model.equations {
-            let EquationKind::Equal(left, right) = &equation.kind else { continue };
-            let (mut open, mut members): (Vec<&Expr>, _) = (vec![left, right], Vec::new());
+        let conversions = self.operators.iter().filter(|o| converts(o.builtin) || o.builtin == Builtin::Hold);
+        let operands =
+            FxHashMap::from_iter(conversions.map(|o| ((o.origin.span, o.origin.instance), o.operand as u32)));
+        let mut texts = Vec::from_iter(model.equations.iter().filter_map(|equation| match &equation.kind {
+            EquationKind::Equal(left, right) => Some((vec![left, right], None, equation.origin.instance)),
+            _ => None,
+        }));
+        while let Some((mut open, operand, instance)) = texts.pop() {
+            let mut members = vec![operand];
             while let Some(expr) = open.pop() {
                 match &*expr.kind {
                     ExprKind::Variable(id) => members.extend(scalars.get(id).map(|slot| self.slots[slot.index()])),
                     ExprKind::Unary(_, a) => open.push(a),
                     ExprKind::Binary(_, a, b) => open.extend([a, b]),
                     ExprKind::Builtin(Builtin::Der | Builtin::Pre | Builtin::Previous, all) => open.extend(all),
+                    ExprKind::Builtin(_, all) => {
+                        let operand = all.first().zip(operands.get(&(expr.span, instance)));
+                        texts.extend(operand.map(|(first, &operand)| (vec![first], Some(operand), instance)));
+                    }
                     _ => {}
                 }
             }

@@ -14,7 +14,7 @@ use crate::incidence::Walker;
 use crate::linear_form::LinearForms;
 use crate::rewrite::Substitution;
 use crate::solve::schedule::{Block, BlockKind, Schedule};
-use crate::system::{Name, Role, System, TIME, Variable, Watch, WatchKind};
+use crate::system::{LENIENCE, Name, Role, System, TIME, Variable, Watch, WatchKind};
 
 /// Through how many variables a dependence on time is followed.
 const MOST_STEPS_FROM_TIME: usize = 4;
@@ -43,6 +43,7 @@ struct State {
     held: NodeId,
     /// Whether that is still the value from before the instant.
     is_unchanged: NodeId,
+    lenience: NodeId,
 }
 
 struct Lowering<'a> {
@@ -72,7 +73,8 @@ impl Lowering<'_> {
         let before = self.system.graph.load(slot);
         let is_in_loop = self.schedule.blocks[index].group.is_some();
         let is_unchanged = if is_in_loop { self.system.graph.binary(Binary::Equal, held, before) } else { Graph::ONE };
-        let state = State { held, is_unchanged };
+        let lenience = if is_in_loop { self.system.graph.load(LENIENCE) } else { Graph::ZERO };
+        let state = State { held, is_unchanged, lenience };
         let (value, cause) = match watch.kind {
             WatchKind::Relation(operator, a, b) => self.relation(operator, [a, b], watch.guard, state),
             WatchKind::Rounding(operator, a) => self.rounding(operator, a, watch.guard, state),
@@ -181,7 +183,9 @@ struct Hysteresis {
 fn with_hysteresis(graph: &mut Graph, hysteresis: Hysteresis, literal: NodeId, state: State) -> (NodeId, Cause) {
     let Hysteresis { beyond, band, is_exact, is_outdated } = hysteresis;
     let twice = graph.add(beyond, beyond);
-    let is_clear = graph.binary(Binary::Greater, twice, band);
+    let widening = graph.add(Graph::ONE, state.lenience);
+    let (wide, is_strict) = (graph.multiply(widening, band), graph.binary(Binary::Equal, state.lenience, Graph::ZERO));
+    let (is_clear, is_exact) = (graph.binary(Binary::Greater, twice, wide), graph.and(is_exact, is_strict));
     // A switch may put its own signal on the threshold, which must not undo it.
     let is_exact = graph.and(is_exact, state.is_unchanged);
     let is_clear = graph.or(is_clear, is_exact);
