@@ -14,7 +14,7 @@ use crate::rewrite::Substitution;
 use crate::scalarize::{Functions, scalarize};
 use crate::solve::planner::plan;
 use crate::structure::problem::{Analyzer, Problem};
-use crate::structure::{aliases, balance, initial, simulation, state_sets};
+use crate::structure::{balance, initial, semi_linear, simulation, state_sets};
 use crate::system::{Equation, HOMOTOPY, INITIAL, Role, System};
 use crate::{Options, Output, clocks};
 
@@ -23,7 +23,7 @@ pub fn compile(model: Arc<FlatModel>, options: &Options, host: Host) -> Result<P
     let shown = options.outputs.iter().chain(&options.probes);
     let mut columns = Vec::from_iter(shown.map(|output| value_of(&mut system, output)));
     system.add_fixed_starts();
-    aliases::remove(&mut system, &mut columns);
+    semi_linear::remove_aliases(&mut system, &mut columns);
 
     let mut general = system.equations_with_watches();
     let (assertions, actions) = (system.assertions.clone(), system.actions.clone());

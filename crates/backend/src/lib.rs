@@ -13,6 +13,7 @@ mod options;
 pub mod program;
 mod rewrite;
 pub mod scalarize;
+mod slopes;
 mod solve;
 mod structure;
 pub mod system;

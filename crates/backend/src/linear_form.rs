@@ -1,8 +1,13 @@
 //! The coefficients with which an equation depends on chosen variables.
 
-use flowjump_code::{Graph, Node, NodeId, NodeMap, Slot};
+use std::sync::Arc;
+
+use flowjump_code::{Graph, Memo, Node, NodeId, NodeMap, Slot, Target};
 use flowjump_model::{Binary, Unary};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
+
+use crate::slopes::{Gradient, Slopes};
 
 /// A variable with its coefficient, which is `None` where the dependence is not linear in the chosen variables.
 pub(crate) type Term = (Slot, Option<NodeId>);
@@ -11,9 +16,9 @@ pub(crate) type Terms = SmallVec<[Term; 4]>;
 
 #[derive(Debug, Default)]
 pub(crate) struct LinearForms {
-    /// Positions in `forms`, whose first is empty.
     by_node: NodeMap<u32>,
-    forms: Vec<Terms>,
+    forms: Forms,
+    slopes: Slopes,
     rests: NodeMap<NodeId>,
 }
 
@@ -23,7 +28,6 @@ impl LinearForms {
         self.by_node.clear();
         self.rests.clear();
         self.forms.clear();
-        self.forms.push(Terms::new());
     }
 
     /// The terms of `left - right`.
@@ -37,9 +41,9 @@ impl LinearForms {
                     Node::Binary(Binary::Subtract, a, b) => (Some(a), b, !is_negative),
                     _ => (None, side, is_negative),
                 };
-                let form = self.form(graph, summand, &is_chosen);
+                let form = self.forms.of(graph, summand, (&mut self.by_node, &mut self.slopes), &is_chosen);
                 let sign = |graph: &mut Graph, c| if is_negative { graph.negate(c) } else { c };
-                all.extend(self.forms[form].iter().map(|&(slot, c)| (slot, c.map(|c| sign(graph, c)))));
+                all.extend(form.iter().map(|&(slot, c)| (slot, c.map(|c| sign(graph, c)))));
                 let Some(rest) = rest else { break };
                 side = rest;
             }
@@ -53,19 +57,62 @@ impl LinearForms {
             matches!(node, Node::Load(slot) if is_chosen(slot)).then_some(Graph::ZERO)
         })
     }
+}
 
-    fn form(&mut self, graph: &mut Graph, root: NodeId, is_chosen: &impl Fn(Slot) -> bool) -> usize {
-        let forms = &mut self.forms;
-        graph.fold(root, &mut self.by_node, |graph, id, operands| {
+/// The terms of the nodes that have been visited.
+#[derive(Debug, Default)]
+pub(crate) struct Forms {
+    /// A memo holds positions in this list, whose first is empty.
+    all: Vec<Terms>,
+    /// The positions of the arguments of each call that is linear, and the call that gives its slopes.
+    calls: FxHashMap<NodeId, (Vec<u32>, NodeId, Arc<Gradient>)>,
+}
+
+impl Forms {
+    pub fn clear(&mut self) {
+        self.all.clear();
+        self.all.push(Terms::new());
+        self.calls.clear();
+    }
+
+    /// In the body of a subroutine, the slots are the positions of its arguments.
+    pub fn of(
+        &mut self,
+        graph: &mut Graph,
+        root: NodeId,
+        (memo, slopes): (&mut impl Memo<u32>, &mut Slopes),
+        is_chosen: &impl Fn(Slot) -> bool,
+    ) -> &Terms {
+        let Self { all, calls } = self;
+        let position = graph.fold(root, memo, |graph, id, operands| {
             let terms = match graph.node(id) {
                 Node::Load(slot) if is_chosen(slot) => smallvec![(slot, Some(Graph::ONE))],
+                Node::Argument(at) if is_chosen(Slot(at)) => smallvec![(Slot(at), Some(Graph::ONE))],
                 _ if operands.iter().all(|&form| form == 0) => return 0,
-                Node::Output(..) => return operands[0],
-                node => combine(graph, node, &Vec::from_iter(operands.iter().map(|&form| &forms[form as usize]))),
+                Node::Output(call, output) => {
+                    let Some((arguments, call, gradient)) = calls.get(&call) else { return operands[0] };
+                    let mut terms = Terms::new();
+                    for (nth, &form) in arguments.iter().filter(|&&form| form != 0).enumerate() {
+                        let slope = gradient.slope(graph, *call, output, nth);
+                        terms.extend(all[form as usize].iter().map(|&(s, c)| (s, c.map(|c| graph.multiply(slope, c)))));
+                    }
+                    merged(graph, terms)
+                }
+                node => {
+                    let terms = Vec::from_iter(operands.iter().map(|&form| &all[form as usize]));
+                    if let Node::Call(Target::Subroutine(callee), _) = node
+                        && terms.iter().copied().flatten().all(|term| term.1.is_some())
+                        && let Some(gradient) = slopes.of(graph, callee, operands.iter().map(|&f| f != 0).collect())
+                    {
+                        calls.insert(id, (operands.to_vec(), gradient.call(graph, id), gradient));
+                    }
+                    combine(graph, node, &terms)
+                }
             };
-            forms.push(terms);
-            forms.len() as u32 - 1
-        }) as usize
+            all.push(terms);
+            all.len() as u32 - 1
+        });
+        &self.all[position as usize]
     }
 }
 

@@ -6,6 +6,9 @@
 
 use flowjump_backend::program::{Procedure, Step};
 
+/// A result that differs by this many times the accepted value is no guess for the next point either.
+const FAR: f64 = 4.0;
+
 pub(crate) struct Guesses {
     /// The place of each unknown, with its value when the step began.
     kept: Vec<(usize, f64)>,
@@ -42,7 +45,8 @@ impl Guesses {
     /// Before an evaluation within a step.
     #[inline]
     pub fn prepare(&mut self, region: &mut [f64], time: f64) {
-        if time < std::mem::replace(&mut self.last_time, time) {
+        let has_leapt = |&(place, value): &(usize, f64)| (region[place] - value).abs() > FAR * value.abs();
+        if time < std::mem::replace(&mut self.last_time, time) || self.kept.iter().any(has_leapt) {
             self.restore(region);
         }
     }

@@ -73,6 +73,8 @@ pub struct Functions {
     shared_hosts: FxHashMap<(Span, Option<TextOperation>, Vec<Template>), HostId>,
     clock_operators: FxHashMap<HostId, (Builtin, Origin)>,
     placeholders: u32,
+    /// By node, whether computing it makes a call.
+    makes_calls: NodeMap<bool>,
 }
 
 pub fn scalarize(model: &Arc<FlatModel>, tunable: &Tunable, externals: Host) -> Result<(System, Functions)> {
@@ -109,6 +111,7 @@ impl Functions {
             shared_hosts: FxHashMap::default(),
             clock_operators: FxHashMap::default(),
             placeholders: 0,
+            makes_calls: NodeMap::default(),
         }
     }
 

@@ -1,10 +1,10 @@
 //! Loops of statements: unrolled where subscripts or events need that, and otherwise kept as loops.
 
-use flowjump_code::{Graph, NodeId, Subroutine, SubroutineId, Target};
+use flowjump_code::{Graph, Node, NodeId, Subroutine, SubroutineId, Target};
 use flowjump_model::execute::{self, Domain};
 use flowjump_model::{Binary, Expr, ExprKind, Iteration, LocalId, Statement, Subscript, Unary, Value};
 use flowjump_syntax::{Diagnostic, Result, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Scalarizer;
 use super::specialize::lift;
@@ -167,11 +167,20 @@ impl Scalarizer<'_> {
 
     /// The last values of the placeholders `current`, which start as `first` and become `next` in each turn.
     fn call_loop(&mut self, first: &[NodeId], current: &[NodeId], next: &[NodeId], mark: usize) -> Vec<NodeId> {
-        let graph = self.graph();
+        let mut computed = FxHashSet::from_iter(first.iter().copied());
+        self.frame.locals.iter().for_each(|local| local.for_each_scalar(|node| _ = computed.insert(node)));
+        let (graph, makes_calls) = (&mut self.system.graph, &mut self.functions.makes_calls);
+        // What was there before the loop is computed outside it, but for a call that only some branch asked for.
+        let is_ready = |graph: &mut Graph, node: NodeId| {
+            let is_call = |graph: &mut Graph, id, operands: &[bool]| {
+                matches!(graph.node(id), Node::Call(..)) || operands.contains(&true)
+            };
+            node.index() < mark && (computed.contains(&node) || !graph.fold(node, makes_calls, is_call))
+        };
         let changes = |at: &usize| *at == 0 || (next[*at] != current[*at] && next[*at] != first[*at]);
         let carried: Vec<_> = (0..first.len()).filter(changes).collect();
         let pick = |all: &[NodeId]| carried.iter().map(|&at| all[at]).collect::<Vec<_>>();
-        let (outputs, captured) = lift(graph, &pick(next), &pick(current), mark);
+        let (outputs, captured) = lift(graph, &pick(next), &pick(current), is_ready);
         let unchanged: FxHashMap<_, _> = current.iter().zip(first).collect();
         let mut arguments = pick(first);
         arguments.extend(captured.iter().map(|node| *unchanged.get(node).copied().unwrap_or(node)));

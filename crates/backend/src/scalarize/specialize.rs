@@ -48,12 +48,12 @@ pub(crate) struct Signature {
 type Key = (FunctionId, Vec<Template>);
 
 /// Makes the body of a subroutine whose leading arguments are the placeholders `parameters`. What else it reads, and
-/// any node from before `mark`, is captured as a further argument. Gives the outputs and the captured nodes.
+/// any node that `is_ready` accepts, is captured as a further argument. Gives the outputs and the captured nodes.
 pub(super) fn lift(
     graph: &mut Graph,
     roots: &[NodeId],
     parameters: &[NodeId],
-    mark: usize,
+    mut is_ready: impl FnMut(&mut Graph, NodeId) -> bool,
 ) -> (Vec<NodeId>, Vec<NodeId>) {
     let mut renamed: FxHashMap<_, _> = (0..).zip(parameters).map(|(at, &node)| (node, graph.argument(at))).collect();
     let mut captured = Vec::new();
@@ -64,10 +64,9 @@ pub(super) fn lift(
             continue;
         }
         let is_outside = match graph.node(id) {
-            Node::Constant(_) => false,
+            Node::Constant(_) | Node::Call(..) => false,
             Node::Load(_) | Node::Argument(_) => true,
-            Node::Output(call, _) => call.index() < mark,
-            _ => id.index() < mark,
+            _ => is_ready(graph, id),
         };
         if is_outside {
             renamed.insert(id, graph.argument((parameters.len() + captured.len()) as u32));
@@ -194,7 +193,7 @@ impl Scalarizer<'_> {
         if let Some(&Specialization::Call(target @ Target::Subroutine(id))) = self.functions.specializations.get(key) {
             let mut roots = vec![self.effects_node(&effects)?];
             self.with_handles(&outputs).for_each_scalar(|node| roots.push(node));
-            let (body, captured) = lift(self.graph(), &roots, parameters, 0);
+            let (body, captured) = lift(self.graph(), &roots, parameters, |_, _| false);
             let declared = Value::record(self.functions.signatures[&target].outputs.clone());
             if !captured.is_empty() || !outputs.is_shaped_like(&declared) {
                 return Err(not_static());
@@ -213,7 +212,7 @@ impl Scalarizer<'_> {
         let graph = &mut self.system.graph;
         let templates =
             outputs.fields().iter().map(|output| template::split(graph, output, true, &mut roots)).collect();
-        let (body, captured) = lift(graph, &roots, parameters, 0);
+        let (body, captured) = lift(graph, &roots, parameters, |_, _| false);
         let target = self.add_subroutine(parameters.len() + captured.len(), body);
         Ok(self.register(key, target, templates, captured))
     }

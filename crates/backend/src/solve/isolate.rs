@@ -1,11 +1,11 @@
 //! Solves one equation for one variable, symbolically.
 
 use flowjump_code::{Graph, Node, NodeId, Slot};
-use flowjump_model::{Binary, Unary};
+use flowjump_model::{Binary, Type, Unary};
 
 use super::planner::Planner;
 use crate::linear_form::magnitudes;
-use crate::system::Equation;
+use crate::system::{Equation, Role};
 
 /// How many operations are undone to reach the variable.
 const MOST_INVERSIONS: usize = 8;
@@ -47,11 +47,13 @@ impl Planner<'_> {
         let coefficient = self.forms.terms(graph, sides, |other| other == slot).first()?.1?;
         let [left, right] = sides.map(|side| self.forms.rest(graph, side, |other| other == slot));
         let rest = graph.subtract(right, left);
-        (coefficient != Graph::ZERO).then(|| self.quotient(rest, coefficient))
+        (coefficient != Graph::ZERO).then(|| self.quotient(slot, [rest, coefficient], false))
     }
 
-    /// The solution of `coefficient * x = rest`. Where a mode makes that `0 = 0`, it is zero.
-    pub(super) fn quotient(&mut self, rest: NodeId, coefficient: NodeId) -> NodeId {
+    /// The solution of `coefficient * slot = rest`. Where a mode makes that `0 = 0`, it is the start value. So it is in
+    /// what is left of a loop, such as a junction of closed valves, whatever makes the coefficient vanish.
+    pub(super) fn quotient(&mut self, slot: Slot, [rest, coefficient]: [NodeId; 2], is_loop: bool) -> NodeId {
+        let start = self.system.variable(slot).start.filter(|&start| self.system.graph.value(start).is_some());
         let graph = &mut self.system.graph;
         let (rest, coefficient) = match graph.node(coefficient) {
             Node::Unary(Unary::Negate, positive) => (graph.negate(rest), positive),
@@ -61,8 +63,13 @@ impl Planner<'_> {
         let mut is_switched = false;
         if magnitudes(graph, coefficient).is_none_or(|(least, _)| least == 0.0) {
             self.walker.walk(graph, [coefficient], |node| {
-                is_switched |= matches!(node, Node::Select(..))
-                    || matches!(node, Node::Load(slot) if self.system.variables[slot.index()].ty != flowjump_model::Type::Real);
+                is_switched |= match node {
+                    Node::Load(slot) => {
+                        let variable = &self.system.variables[slot.index()];
+                        variable.ty != Type::Real || (is_loop && variable.role == Role::Continuous)
+                    }
+                    node => matches!(node, Node::Select(..)),
+                };
                 !is_switched
             });
         }
@@ -70,7 +77,9 @@ impl Planner<'_> {
             return quotient;
         }
         let is_zero = graph.binary(Binary::Equal, rest, Graph::ZERO);
-        graph.select(is_zero, Graph::ZERO, quotient)
+        let is_free = graph.binary(Binary::Equal, coefficient, Graph::ZERO);
+        let resting = graph.select(is_free, start.unwrap_or(Graph::ZERO), Graph::ZERO);
+        graph.select(is_zero, resting, quotient)
     }
 
     /// From `side = other`, an equation whose first side is the operand of `side` that reads `slot`. Only operations

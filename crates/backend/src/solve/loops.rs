@@ -48,11 +48,21 @@ impl Planner<'_> {
 
     pub(super) fn add_loop(&mut self, whole: &Loop) {
         let is_linear = whole.is_linear();
-        let entry = |&(slot, coefficient): &(Slot, Option<NodeId>)| {
+        let entry = |row: usize, &(slot, coefficient): &(Slot, Option<NodeId>)| {
+            let equation = &self.problem.equations[row];
+            let is_written = !is_linear
+                && [equation.left, equation.right].iter().any(|&side| self.system.graph.node(side) == Node::Load(slot));
             let (least, greatest) = coefficient.and_then(|c| magnitudes(&self.system.graph, c)).unwrap_or((0.0, 1.0));
-            Entry { variable: whole.positions[&slot], least: if greatest.is_finite() { least } else { 0.0 }, greatest }
+            Entry {
+                variable: whole.positions[&slot],
+                least: if greatest.is_finite() { least } else { 0.0 },
+                greatest,
+                is_written,
+            }
         };
-        let entries = Lists::from_iter(whole.terms.iter().map(|terms| terms.iter().map(entry)));
+        let entries = Lists::from_iter(
+            whole.rows.iter().zip(&whole.terms).map(|(&row, terms)| terms.iter().map(move |term| entry(row, term))),
+        );
         let depths = || whole.slots.iter().map(|&slot| self.system.variable(slot).start_depth);
         let outermost = depths().min().filter(|&least| depths().any(|depth| depth > least));
         let merit = Vec::from_iter(whole.slots.iter().map(|&slot| match self.system.variable(slot) {
@@ -119,7 +129,7 @@ impl Planner<'_> {
         if let (&[slot], &[(_, _, coefficient)], &[(rest, origin)]) = (&unknowns[..], &entries[..], &right[..])
             && coefficient != Graph::ZERO
         {
-            let value = self.quotient(rest, coefficient);
+            let value = self.quotient(slot, [rest, coefficient], true);
             return self.push(BlockKind::Assign(Assignment { slot, value, origin }));
         }
         self.push(BlockKind::Linear(Box::new(Linear { unknowns, entries, right })));

@@ -14,6 +14,8 @@ pub(crate) struct Entry {
     /// The least magnitude of the coefficient, or zero if the equation is not to be solved for the variable.
     pub least: f64,
     pub greatest: f64,
+    /// The modeller wrote the equation as a formula for this variable, which is likely its well-conditioned direction.
+    pub is_written: bool,
 }
 
 #[derive(Debug, Default)]
@@ -100,11 +102,14 @@ impl Progress<'_> {
         }
     }
 
-    /// Mostly how many variables would follow from this one.
+    /// Mostly how many variables would follow from this one. Those that follow as written count twice.
     fn score(&mut self, variable: usize) -> f64 {
         let before = self.assigned.len();
         self.spread(variable);
-        let count = self.assigned.len() - before;
+        let is_written = |&&(row, known): &&(usize, usize)| {
+            self.equations[row].iter().any(|entry| entry.variable == known && entry.is_written)
+        };
+        let count = self.assigned.len() - before + self.assigned[before..].iter().filter(is_written).count();
         for known in self.assigned.drain(before..).map(|(_, known)| known).chain([variable]) {
             self.gains[known] = f64::NAN;
             self.users[known].iter().for_each(|&row| self.open[row] += 1);

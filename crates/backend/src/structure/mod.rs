@@ -1,6 +1,6 @@
 //! Which equation determines which variable, and which variables are states.
 
-pub(crate) mod aliases;
+mod aliases;
 pub(crate) mod balance;
 mod elimination;
 mod index_reduction;
@@ -8,6 +8,7 @@ pub(crate) mod initial;
 mod late_inlining;
 mod matching;
 pub(crate) mod problem;
+pub(crate) mod semi_linear;
 pub(crate) mod simulation;
 pub(crate) mod state_selection;
 pub(crate) mod state_sets;

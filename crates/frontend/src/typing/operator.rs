@@ -1,6 +1,6 @@
 //! The operators on predefined types (specification, sections 3.4, 3.5 and 10.6).
 
-use flowjump_model::{Binary, Builtin, ExprKind, Type, Unary};
+use flowjump_model::{Binary, Builtin, Expr, ExprKind, Type, Unary};
 use flowjump_syntax::ast::{self, Operator};
 use flowjump_syntax::{Result, Span};
 
@@ -60,6 +60,26 @@ pub(super) fn product_dims(a: &Dims, b: &Dims) -> Option<Dims> {
     Some(rows.iter().chain(columns).copied().collect())
 }
 
+/// A flow times its `actualStream` is continuous, so the reversal of the flow needs no event (section 15.3).
+fn quiet_stream_product(written: [&ast::Expr; 2], factors: &mut [Typed; 2]) {
+    for (flow, stream) in [(0, 1), (1, 0)] {
+        if let (ast::ExprKind::Reference(_), ast::ExprKind::Call(call)) = (&written[flow].kind, &written[stream].kind)
+            && matches!(&call.function.parts[..], [only] if only.name.as_str() == "actualStream")
+        {
+            let mut flows = Vec::new();
+            factors[flow].expr.any(|expr| {
+                flows.extend(if let ExprKind::Variable(id) = *expr.kind { Some(id) } else { None });
+                false
+            });
+            let is_flow = |expr: &Expr| matches!(&*expr.kind, ExprKind::Variable(id) if flows.contains(id));
+            let actual = &mut factors[stream].expr;
+            if actual.any(|expr| matches!(&*expr.kind, ExprKind::Binary(Binary::Greater, a, _) if a.any(is_flow))) {
+                *actual = Expr::new(ExprKind::Builtin(Builtin::NoEvent, vec![actual.clone()]), actual.span);
+            }
+        }
+    }
+}
+
 impl Flattener<'_> {
     pub(super) fn chain(
         &mut self,
@@ -67,9 +87,13 @@ impl Flattener<'_> {
         first: &ast::Expr,
         rest: &[(Operator, ast::Expr)],
     ) -> Result<Typed> {
-        let first = self.expression(site, first)?;
+        let (written, first) = (first, self.expression(site, first)?);
         if let [(operator, second)] = rest {
-            let second = self.expression(site, second)?;
+            let mut factors = [first, self.expression(site, second)?];
+            if *operator == Operator::Multiply {
+                quiet_stream_product([written, second], &mut factors);
+            }
+            let [first, second] = factors;
             return self.binary(site, *operator, first, second);
         }
         let rest = rest.iter().map(|(operator, operand)| Ok((*operator, self.expression(site, operand)?)));

@@ -16,6 +16,8 @@ const TOLERANCE: f64 = 1e-12;
 const WORST_NOISE: f64 = 1e-7;
 /// A scaled residual that is as good as zero, however ill-conditioned the system.
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
+/// The scaled residual that counts as a solution where the Jacobian is singular.
+const SINGULAR_TOLERANCE: f64 = 1e-12;
 /// Below this fraction of its nominal value, an unknown's accuracy is absolute.
 const SMALL: f64 = 0.01;
 const MOST_ITERATIONS: usize = 150;
@@ -213,7 +215,10 @@ impl Newton {
             self.is_factored = self.linear.factor(&self.jacobian).is_ok();
             let merit = self.merit(&self.residual);
             if !self.is_factored {
-                return merit <= ROUNDING && self.evaluate(equations, x);
+                if merit > ROUNDING && self.step_while_singular(equations, x, merit) {
+                    continue;
+                }
+                return merit <= SINGULAR_TOLERANCE && self.evaluate(equations, x);
             }
             self.correction.copy_from_slice(&self.residual);
             self.linear.solve(&mut self.correction);
@@ -244,6 +249,18 @@ impl Newton {
             }
         }
         false
+    }
+
+    /// Where the equations leave some unknowns free, as closed valves do the pressure between them, moves the others.
+    fn step_while_singular(&mut self, equations: &mut dyn Equations, x: &mut [f64], merit: f64) -> bool {
+        self.correction.fill(0.0);
+        let improves = self.linear.solve_singular(&self.jacobian, &self.residual, &mut self.correction)
+            && self.try_step(equations, x, 1.0)
+            && self.merit(&self.trial_residual) < 0.9 * merit;
+        if improves {
+            self.accept_trial(x);
+        }
+        improves
     }
 
     /// Backtracks until a step reduces the scaled residual or passes Deuflhard's natural monotonicity test. Returns

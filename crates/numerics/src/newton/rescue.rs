@@ -4,8 +4,6 @@
 use super::{Equations, Newton, NewtonFailure, SMALL};
 use crate::{LinearSolver, Pattern, RootFinder};
 
-/// The scaled residual that counts as a solution where the Jacobian is singular.
-const RESIDUAL_TOLERANCE: f64 = 1e-12;
 const MOST_MARQUARDT_ITERATIONS: usize = 100;
 /// How far each new start lies from the guess, relative to the size of the unknowns.
 const SCATTERS: [f64; 8] = [1e-4, 1e-2, 0.1, 0.1, 0.5, 1.0, 3.0, 30.0];
@@ -115,7 +113,7 @@ impl Newton {
                 return false;
             }
             let merit = self.merit(&self.residual);
-            if merit <= RESIDUAL_TOLERANCE {
+            if merit <= super::SINGULAR_TOLERANCE {
                 // Where Newton's method can judge the point, it does: a steep slope also makes the merit small.
                 let is_singular = self.linear.factor(&self.jacobian).is_err();
                 return self.evaluate(equations, x) && (is_singular || self.damped(equations, x));
