@@ -1,6 +1,6 @@
 //! The values that modifiers and the user's settings give to components and their attributes.
 
-use flowjump_model::{Expr, ExprKind, Type, Value, Variability};
+use flowjump_model::Type;
 use flowjump_syntax::ast::{self, ArgumentKind};
 use flowjump_syntax::{Diagnostic, Name, Result, Span};
 use indexmap::IndexMap;
@@ -256,78 +256,8 @@ impl<'a> Flattener<'a> {
         Ok(Some(if covered.is_empty() { value } else { value.filled(&outer) }))
     }
 
-    fn attribute_named(&mut self, id: ComponentId, name: &str) -> Result<Option<Typed>> {
+    pub(super) fn attribute_named(&mut self, id: ComponentId, name: &str) -> Result<Option<Typed>> {
         let attribute = self.attributes(id)?.into_iter().find(|attribute| *attribute.name == *name);
         Ok(attribute.map(|attribute| self.attribute_value(id, &attribute)).transpose()?.flatten())
-    }
-
-    /// What gives a parameter or constant its value before the simulation starts.
-    fn definition(&mut self, id: ComponentId) -> Result<Option<Expr>> {
-        if let Some(fixed) = self.attribute_named(id, "fixed")?
-            && self.evaluate(&fixed.expr)?.elements().contains(&Value::Number(0.0))
-        {
-            return Ok(None);
-        }
-        if let Some(binding) = self.binding(id)? {
-            return Ok(Some(binding.expr));
-        }
-        let shape = self.shape_of(id)?;
-        if shape.contains(&0) {
-            return Ok(Some(Typed::zero(self.type_of(id)?, self[id].span()).filled(&shape).expr));
-        }
-        if self.prefixes(id)?.variability == Some(ast::Variability::Constant) {
-            return Ok(None);
-        }
-        let start = self.attribute_named(id, "start")?;
-        Ok(start.map(|start| if start.dims.is_empty() { start.filled(&shape) } else { start }.expr))
-    }
-
-    /// Whether a parameter or constant has its value at translation time.
-    pub fn is_fixed(&mut self, id: ComponentId) -> Result<bool> {
-        if let Some(is_fixed) = self[id].is_fixed {
-            return Ok(is_fixed);
-        }
-        if self.is_open(Question::Fixedness(id)) {
-            return Ok(false);
-        }
-        let is_fixed = self.ask(Question::Fixedness(id), |this| {
-            let Some(definition) = this.definition(id)? else { return Ok(false) };
-            Ok(this.type_of(id)? != Type::Object && this.is_known(&definition)?)
-        })?;
-        self[id].is_fixed = Some(is_fixed);
-        Ok(is_fixed)
-    }
-
-    /// The value of a parameter or constant, which makes a parameter structural.
-    pub fn known_value(&mut self, id: ComponentId, span: Span) -> Result<Value> {
-        if let Some(value) = &self[id].value {
-            return Ok(value.clone());
-        }
-        let variable = self[id].variable.map(|variable| &self.model.variables[variable.index()]);
-        let varies = variable.is_some_and(|variable| variable.variability > Variability::Parameter);
-        let value = self.ask(Question::Value(id), |this| {
-            let Some(definition) = (if varies { None } else { this.definition(id)? }) else {
-                let reason = match this.attribute_named(id, "fixed")? {
-                    _ if varies => "it is neither a parameter nor a constant",
-                    Some(fixed) if !matches!(*fixed.expr.kind, ExprKind::Boolean(true)) => {
-                        "it gets its value only at initialization"
-                    }
-                    _ => "it is given no value",
-                };
-                let message = format!("the value of `{}` is not known at translation time", this.path_of(id));
-                return Err(error(message, span, "needed here").at(this[id].span(), reason));
-            };
-            let (value, shape) = (this.evaluate(&definition)?, this.shape_of(id)?);
-            match value.shape() {
-                found if found == shape => Ok(value),
-                _ if shape.contains(&0) && value.elements().is_empty() => Ok(Value::array(&shape, Vec::new())),
-                found => Err(flowjump_model::execute::size_mismatch(&shape, found, definition.span)),
-            }
-        })?;
-        if let Some(variable) = self[id].variable {
-            let variable = &mut self.model.variables[variable.index()];
-            variable.structural = variable.variability == Variability::Parameter;
-        }
-        Ok(self[id].value.insert(value).clone())
     }
 }

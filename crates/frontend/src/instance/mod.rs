@@ -11,6 +11,7 @@ mod member;
 mod modifier;
 mod restrictions;
 mod subtype;
+mod value;
 
 use std::rc::Rc;
 

@@ -129,7 +129,8 @@ impl Flattener<'_> {
                     let range = self.indices_of(dimension, Some(size), part.span);
                     if let Some(other) = found.as_ref().filter(|other| meet(&other.dims, &range.dims).is_none()) {
                         let message = format!("the subscripts give `{}` different ranges", index.name);
-                        return Err(self.mismatch(message, other, &range));
+                        let size = |range: &Typed| format!("a dimension of size {}", range.dims[0].size.unwrap_or(0));
+                        return Err(error(message, other.span(), size(other)).at(range.span(), size(&range)));
                     }
                     found.get_or_insert(range);
                 }

@@ -374,13 +374,13 @@ impl Flattener<'_> {
         Ok(Typed::new(ExprKind::Call(flat_call(callee, given), position as u32), output.ty, dims, span))
     }
 
-    /// An input, or a field of one, as the caller gives it.
+    /// A variable of a function, or a field of one, as it is when the call begins.
     fn given_value(&mut self, expr: &Expr, signature: &Signature, given: &Given) -> Option<Typed> {
         match &*expr.kind {
             ExprKind::Local(local) => {
-                let position = signature.inputs.iter().position(|input| input.local == *local)?;
-                given[position].clone().or_else(|| {
-                    let default = self.binding(signature.inputs[position].component).ok()??;
+                let position = signature.inputs.iter().position(|input| input.local == *local);
+                position.and_then(|position| given[position].clone()).or_else(|| {
+                    let default = self.binding(*self.functions.frames[&signature.node].get(local.index())?).ok()??;
                     let is_earlier =
                         !default.expr.any(|part| matches!(*part.kind, ExprKind::Local(other) if other >= *local));
                     let expr = is_earlier.then(|| self.in_caller(&default.expr, signature, given))??;

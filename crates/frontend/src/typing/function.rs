@@ -20,7 +20,7 @@ use crate::instance::{ClassId, ComponentId, Flattener, Mode, NodeId, Question, S
 pub(crate) struct Functions {
     by_class: FxHashMap<ClassId, Rc<Signature>>,
     /// The variables of each frame, in the order of their places.
-    frames: FxHashMap<NodeId, Rc<[ComponentId]>>,
+    pub(super) frames: FxHashMap<NodeId, Rc<[ComponentId]>>,
     /// By [`FunctionId`].
     pub signatures: Vec<Rc<Signature>>,
     flat: Vec<Option<Arc<Function>>>,

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use flowjump_model::{ExprKind, Type, VariableId};
 use flowjump_syntax::ast::{self, Part, Restriction, Variability};
-use flowjump_syntax::{Name, Result, Span};
+use flowjump_syntax::{Diagnostic, Name, Result, Span};
 
 use super::subscript::Index;
 use super::{Dim, Dims, Site, Typed};
-use crate::instance::{Base, ClassId, ComponentId, Flattener, Member, Mode, NodeId, error, join, suggest};
+use crate::instance::{Base, ClassId, ComponentId, Flattener, Member, Mode, NodeId, Question, error, join, suggest};
 
 /// What a reference, or the start of one, stands for.
 #[derive(Clone)]
@@ -275,6 +275,10 @@ impl Flattener<'_> {
         if self.prefixes(id)?.variability != Some(Variability::Constant) {
             let message = format!("`{}` is no constant, so it exists only in an instance", self.path_of(id));
             return Err(error(message, span, "used here").at(self[id].span(), "declared here"));
+        }
+        if self.is_open(Question::Binding(id)) && !self.written_dimensions(id)?.is_empty() {
+            let message = "the elements of a constant array of a package cannot read each other";
+            return Err(Diagnostic::unsupported(message).at(span, "read here"));
         }
         let value = self.known_value(id, span)?;
         let literal = self.literal(&value, ty, span);

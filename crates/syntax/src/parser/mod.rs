@@ -197,8 +197,9 @@ impl<'a> Parser<'a> {
         } else {
             let unknown_escape = |offset: usize| {
                 let start = (self.start + 1 + offset) as u32;
+                let end = start + quoted[offset..].chars().take(2).map(char::len_utf8).sum::<usize>() as u32;
                 Diagnostic::error("this is no escape of Modelica")
-                    .at(Span { start, end: start + 2, ..self.span() }, "in this string")
+                    .at(Span { start, end, ..self.span() }, "in this string")
                     .hint("write a backslash as `\\\\`")
             };
             lexer::unescape(quoted).map_err(unknown_escape)?.into()

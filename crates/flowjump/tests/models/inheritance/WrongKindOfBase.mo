@@ -1,0 +1,5 @@
+model WrongKindOfBase
+  package Tools
+  end Tools;
+  extends Tools; //~ error: cannot extend this package
+end WrongKindOfBase;

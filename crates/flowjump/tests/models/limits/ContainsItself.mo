@@ -1,0 +1,3 @@
+model ContainsItself
+  ContainsItself inside; //~ error: contains itself
+end ContainsItself;

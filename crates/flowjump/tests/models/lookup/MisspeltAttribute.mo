@@ -1,0 +1,3 @@
+model MisspeltAttribute
+  Real x(strat = 1) = time; //~ error: did you mean `start`?
+end MisspeltAttribute;

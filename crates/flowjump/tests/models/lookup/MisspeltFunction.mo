@@ -1,0 +1,3 @@
+model MisspeltFunction
+  Real x = sqtr(time); //~ error: did you mean `sqrt`?
+end MisspeltFunction;

@@ -1,0 +1,4 @@
+model MisspeltLiteral
+  type Gear = enumeration(low, high);
+  Gear gear = Gear.hihg; //~ error: did you mean `high`?
+end MisspeltLiteral;

@@ -1,0 +1,7 @@
+model StateMachine
+  model State
+  end State;
+  State a;
+equation
+  initialState(a); //~ unsupported: state machines
+end StateMachine;
