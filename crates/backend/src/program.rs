@@ -182,6 +182,15 @@ pub struct Crossings {
     pub place: Place,
     /// The variable of each one's watch.
     pub watches: Vec<Slot>,
+    /// By function, a cheaper way to compute it alone. May be empty.
+    pub singles: Vec<Option<SingleCrossing>>,
+}
+
+#[derive(Debug)]
+pub struct SingleCrossing {
+    /// Those that it reads.
+    pub states: Vec<usize>,
+    pub procedure: Procedure,
 }
 
 #[derive(Debug, Default)]
@@ -209,6 +218,8 @@ pub struct Event {
     pub left_limits: Procedure,
     /// Solves one instant.
     pub instant: Procedure,
+    /// If an instant without `reinit` is known to settle the event, the places to clear after it.
+    pub closing: Option<Vec<Place>>,
     /// Ordered so that `iterating` and `edges` are ranges.
     pub carried: Vec<Carried>,
     /// How many are needed where no event log is kept.

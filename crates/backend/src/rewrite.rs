@@ -1,6 +1,6 @@
 //! Changes to all the expressions of a system at once.
 
-use flowjump_code::{Graph, Node, NodeId, NodeMap, Slot};
+use flowjump_code::{Graph, Memo, Node, NodeId, NodeMap, Slot};
 use flowjump_model::{Binary, Type};
 
 use crate::system::{ActionKind, Equation, Name, Role, System, WatchKind};
@@ -89,12 +89,30 @@ impl System {
 #[derive(Debug, Default)]
 pub(crate) struct Substitution {
     by_slot: rustc_hash::FxHashMap<Slot, NodeId>,
-    done: NodeMap<NodeId>,
+    done: Changes,
+}
+
+/// Knows at once that a node which reads no replaced variable stays as it is.
+#[derive(Debug, Default)]
+struct Changes {
+    is_affected: Vec<bool>,
+    replaced: NodeMap<NodeId>,
+}
+
+impl Memo<NodeId> for Changes {
+    #[inline]
+    fn recall(&self, id: NodeId) -> Option<NodeId> {
+        if self.is_affected[id.index()] { self.replaced.recall(id) } else { Some(id) }
+    }
+
+    fn remember(&mut self, id: NodeId, value: NodeId) {
+        self.replaced.remember(id, value);
+    }
 }
 
 impl Substitution {
     pub fn new(replacements: impl IntoIterator<Item = (Slot, NodeId)>) -> Self {
-        Self { by_slot: replacements.into_iter().collect(), done: NodeMap::default() }
+        Self { by_slot: replacements.into_iter().collect(), done: Changes::default() }
     }
 
     /// For a single small expression.
@@ -107,6 +125,18 @@ impl Substitution {
     }
 
     pub fn apply(&mut self, graph: &mut Graph, root: NodeId) -> NodeId {
+        let is_affected = &mut self.done.is_affected;
+        for index in is_affected.len()..=root.index() {
+            let is = |operand: &NodeId| is_affected[operand.index()];
+            is_affected.push(match graph.node(NodeId::new(index)) {
+                Node::Constant(_) | Node::Argument(_) => false,
+                Node::Load(slot) => self.by_slot.contains_key(&slot),
+                Node::Unary(_, a) | Node::Output(a, _) => is(&a),
+                Node::Binary(_, a, b) => is(&a) | is(&b),
+                Node::Select(condition, a, b) => is(&condition) | is(&a) | is(&b),
+                Node::Call(_, list) => graph.arguments(list).iter().any(is),
+            });
+        }
         graph.substitute(root, &mut self.done, |_, node| match node {
             Node::Load(slot) => self.by_slot.get(&slot).copied(),
             _ => None,

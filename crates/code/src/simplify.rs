@@ -31,6 +31,7 @@ impl Graph {
             (Power, _, Some(0.5)) => return self.unary(Unary::Sqrt, a),
             (Subtract, ..) if a == b => return Self::ZERO,
             (And | Or | Min | Max, ..) if a == b => return a,
+            (And, ..) if self.node(b) == Node::Unary(Unary::Not, a) => return Self::ZERO,
             _ => {}
         }
         // Signs move outwards, where they cancel or join a sum.

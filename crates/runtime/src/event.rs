@@ -63,6 +63,12 @@ impl Running {
                 machine.log_instant(layout, instants == 0 && !matches!(self.due, Due::Nothing), host)?;
             }
             machine.apply(&event.effects, offset, &mut self.warned, &mut outcome)?;
+            if let (Some(cleared), false, None) = (&event.closing, outcome.reinitialized, &machine.journal) {
+                let region = machine.region(offset);
+                carry(region, carried);
+                cleared.iter().for_each(|&place| region[place] = 0.0);
+                break;
+            }
             let region = machine.region(offset);
             let is_unsettled = is_ticking
                 || outcome.reinitialized

@@ -47,6 +47,8 @@ pub(crate) struct Running {
     pub warned: Warned,
     /// The values of the flow's inputs when the integrator last restarted.
     pub flow_inputs: Vec<f64>,
+    /// The time of the states that are in the region, or NaN.
+    pub loaded: f64,
     choices: Vec<Choice>,
     pub guesses: Guesses,
     trouble: Vec<f64>,
@@ -96,6 +98,7 @@ impl Running {
             chatter: Chatter::new(crossings, settings.stop - settings.start),
             warned: Warned::default(),
             flow_inputs: vec![f64::NAN; flow.inputs.len()],
+            loaded: f64::NAN,
             choices,
             guesses: Guesses::new(&flow.derivatives),
             trouble: Vec::new(),
@@ -105,7 +108,11 @@ impl Running {
     /// Puts the time and the states at `time` into the part's region.
     #[inline]
     pub fn load(&mut self, machine: &mut Machine, layout: &Part, time: f64) {
-        load(&mut self.integrator, machine, layout, time);
+        let region = machine.region(layout.offset);
+        region[TIME.index()] = time;
+        if std::mem::replace(&mut self.loaded, time) != time {
+            self.integrator.interpolate(time, &mut region[layout.flow.state_place..][..layout.flow.states.len()]);
+        }
     }
 
     /// Moves the horizon on, by one step or to the next point within one.
@@ -132,7 +139,7 @@ impl Running {
             }
         }
         let limit = self.deadline.min(stop);
-        machine.effort = Effort::Nearby;
+        (machine.effort, self.loaded) = (Effort::Nearby, f64::NAN);
         self.guesses.begin_step(machine.region(layout.offset));
         let (guesses, trouble) = (&mut self.guesses, &mut self.trouble);
         let stepped = self.integrator.step(&mut Derivatives { machine, layout, guesses, trouble }, limit);
@@ -187,11 +194,4 @@ impl Running {
 fn revise(choices: &mut [Choice], machine: &mut Machine, layout: &Part) -> Result<bool> {
     let mut sets = choices.iter_mut().zip(&layout.flow.state_sets);
     sets.try_fold(false, |has_changed, (choice, set)| Ok(choice.revise(machine, layout, set)? | has_changed))
-}
-
-#[inline]
-pub(crate) fn load(integrator: &mut Integrator, machine: &mut Machine, layout: &Part, time: f64) {
-    let region = machine.region(layout.offset);
-    region[TIME.index()] = time;
-    integrator.interpolate(time, &mut region[layout.flow.state_place..][..layout.flow.states.len()]);
 }

@@ -7,6 +7,9 @@ use flowjump_syntax::{Diagnostic, Result};
 use crate::machine::Machine;
 use crate::part::Running;
 
+/// So few are interpolated together, whichever of them is read.
+const FEW_STATES: usize = 4;
+
 /// Remembers what a readout has computed, to spare repeating it.
 #[derive(Debug)]
 pub(crate) struct Reader {
@@ -39,12 +42,13 @@ impl Reader {
         if time != self.time {
             machine.core.memory[TIME.index()] = time;
             for (index, states) in &readout.states {
-                let (part, integrator) = (&layout.parts[*index], &mut parts[*index].integrator);
-                let x = &mut machine.region(part.offset)[part.flow.state_place..][..part.flow.states.len()];
-                if 2 * states.len() > x.len() {
-                    integrator.interpolate(time, x);
-                } else {
-                    integrator.interpolate_states(time, states, x);
+                let (part, running) = (&layout.parts[*index], &mut parts[*index]);
+                if 2 * states.len() > part.flow.states.len() || part.flow.states.len() <= FEW_STATES {
+                    running.load(machine, part, time);
+                } else if running.loaded != time {
+                    let x = &mut machine.region(part.offset)[part.flow.state_place..][..part.flow.states.len()];
+                    running.integrator.interpolate_states(time, states, x);
+                    running.loaded = f64::NAN;
                 }
             }
             if std::mem::take(&mut self.is_stale) {

@@ -4,14 +4,17 @@
 //! three samples tells where one may have crossed and returned in between, and that point is sampled too.
 
 use flowjump_backend::program::Part;
+use flowjump_backend::system::TIME;
 use flowjump_syntax::{Diagnostic, Result};
 
 use crate::flow::copy;
 use crate::machine::Machine;
-use crate::part::{Due, Running, load};
+use crate::part::{Due, Running};
 
 /// After a state event the first sample is taken this fraction of the way, to learn which way the functions go.
 const PROBE: f64 = 1.0 / 64.0;
+/// Crossing functions are computed one by one if at most one in this many is wanted.
+const MOST_SINGLE_SHARE: usize = 16;
 
 /// The crossing functions at the horizon, at the sample before it, and at the one being looked at.
 pub(crate) struct Samples {
@@ -141,16 +144,29 @@ impl Running {
 
     fn locate(&mut self, machine: &mut Machine, layout: &Part, right: f64) {
         let Self { roots, samples, integrator, .. } = self;
+        let (crossings, flow, offset) = (&layout.crossings, &layout.flow, layout.offset);
+        let states = flow.state_place..flow.state_place + flow.states.len();
         let evaluate = |time: f64, which: &[usize], values: &mut [f64]| {
-            load(integrator, machine, layout, time);
+            machine.region(offset)[TIME.index()] = time;
             machine.statistics.checks += 1;
-            let computed = machine.run(&layout.checks, layout.offset);
-            let region = &machine.region(layout.offset)[layout.crossings.place..];
+            let singles = || which.iter().filter_map(|&index| crossings.singles.get(index)?.as_ref());
+            let computed = if MOST_SINGLE_SHARE * which.len() <= crossings.singles.len()
+                && singles().count() == which.len()
+            {
+                singles().all(|single| {
+                    integrator.interpolate_states(time, &single.states, &mut machine.region(offset)[states.clone()]);
+                    machine.run(&single.procedure, offset)
+                })
+            } else {
+                integrator.interpolate(time, &mut machine.region(offset)[states.clone()]);
+                machine.run(&layout.checks, offset)
+            };
+            let region = &machine.region(offset)[crossings.place..];
             // Where the model cannot be evaluated, the crossing is taken to lie behind.
             which.iter().for_each(|&i| values[i] = if computed && !region[i].is_nan() { region[i] } else { 1.0 });
         };
         let located = roots.locate((self.horizon, &samples.current), (right, &samples.ahead), 0.0, evaluate);
-        (self.horizon, self.due) = (located.unwrap_or(right), Due::StateEvent);
+        (self.horizon, self.due, self.loaded) = (located.unwrap_or(right), Due::StateEvent, f64::NAN);
     }
 
     /// Bisects towards a point that cannot be evaluated, in case an event comes before it.

@@ -1,5 +1,7 @@
 //! The procedures of one part.
 
+use std::cell::Cell;
+
 use flowjump_code::{Graph, NodeId, Slot};
 use flowjump_model::{Binary, Origin, Type, Unary};
 use rustc_hash::FxHashSet;
@@ -8,11 +10,19 @@ use super::Solution;
 use super::emitter::{Emitter, Source, store};
 use super::flow::Structure;
 use super::partition::Members;
+use super::places::direct;
+use crate::events::closing;
 use crate::events::timing::Timing;
 use crate::events::watches::{Cause, Trigger};
-use crate::program::{Assertions, Carried, Crossings, DelayLine, Event, Flow, Part, StateSet, Tally, Ticker};
-use crate::solve::schedule::Assignment;
+use crate::program::{
+    Assertions, Carried, Crossings, DelayLine, Event, Flow, Part, SingleCrossing, StateSet, Tally, Ticker,
+};
+use crate::solve::schedule::{Assignment, BlockKind};
 use crate::system::{Name, Role, Sampler, System, Variable};
+
+/// With this many crossing functions and states, locating one crossing should not compute them all.
+const MANY_CROSSINGS: usize = 16;
+const MOST_SINGLE_BLOCKS: usize = 12;
 
 /// For each delay, the assignments of its value, its time and its longest time.
 pub(super) type DelaySlots = Vec<[Assignment; 3]>;
@@ -58,7 +68,7 @@ impl Emitter<'_> {
             let nominals = Vec::from_iter(set.candidates.iter().map(|&slot| self.nominal(slot)));
             (set, self.stores(nominals, &mut lasts.setup))
         }));
-        let crossings = self.crossings(members, &mut lasts);
+        let mut crossings = self.crossings(members, &mut lasts);
         let mut assertions = self.assertions(members, &mut lasts);
         let mut event = self.schedules(members, &mut lasts);
         event.effects = self.effects(&members.actions, &members.passing_assertions, &mut lasts.instant);
@@ -84,6 +94,11 @@ impl Emitter<'_> {
                 .map(|slots| slots.iter().map(|&s| self.places.of(s)).collect());
             flow.state_sets.push(StateSet { candidates, states, matrix, nominal_place, procedure });
         }
+        if crossings.watches.len().min(flow.states.len()) >= MANY_CROSSINGS {
+            let functions = checks.iter().skip_while(|one| one.slot != direct(crossings.place));
+            let functions = functions.take(crossings.watches.len());
+            crossings.singles = functions.map(|&function| self.single_crossing(solution, &flow, function)).collect();
+        }
         let checks = continuous(self, &[], &checks).0;
         assertions.describe = continuous(self, &[], &describe).0;
         event.left_limits = continuous(self, &members.roots_that_flow(self.system), &[]).0;
@@ -91,6 +106,13 @@ impl Emitter<'_> {
         written.extend_from_slice(&members.roots);
         let blocks = self.select(schedule, (&written, &instant), |index| timings.blocks[index] != Timing::Constant);
         event.instant = self.procedure(source, &blocks, &instant);
+        let last = instant.split_at(usize::from(event.deadline_place.is_some()));
+        let cleared =
+            closing::cleared(self.system, blocks.iter().map(|&index| &schedule.blocks[index]), last, &members.samplers);
+        event.closing = cleared.map(|slots| {
+            let with_pres = slots.into_iter().flat_map(|slot| [Some(slot), self.system.variable(slot).pre]);
+            with_pres.flatten().map(|slot| self.places.of(slot)).collect()
+        });
         let mut read = FxHashSet::from_iter(self.reads(&all_lasts));
         read.extend(all.iter().flat_map(|&index| &schedule.blocks[index].reads));
         self.carry(members, &read, &mut event);
@@ -136,7 +158,30 @@ impl Emitter<'_> {
             _ => None,
         });
         let (watches, functions): (Vec<_>, Vec<_>) = crossings.unzip();
-        Crossings { place: self.stores(functions, &mut lasts.checks), watches }
+        Crossings { place: self.stores(functions, &mut lasts.checks), watches, singles: Vec::new() }
+    }
+
+    /// A procedure for one crossing function, if that needs only a few assignments.
+    fn single_crossing(&mut self, solution: &Solution, flow: &Flow, function: Assignment) -> Option<SingleCrossing> {
+        let Solution { schedule, timings, .. } = solution;
+        let taken = Cell::new(0);
+        let blocks = self.select(schedule, (&[], &[function]), |index| {
+            let flows = timings.blocks[index] == Timing::Continuous;
+            let is_plain = matches!(schedule.blocks[index].kind, BlockKind::Assign(_));
+            taken.set(taken.get() + usize::from(flows) * if is_plain { 1 } else { MOST_SINGLE_BLOCKS + 1 });
+            flows && taken.get() <= MOST_SINGLE_BLOCKS
+        });
+        (taken.get() <= MOST_SINGLE_BLOCKS).then(|| {
+            let reads = blocks.iter().flat_map(|&index| schedule.blocks[index].reads.iter().copied());
+            let positions = reads
+                .chain(self.reads(&[function]))
+                .filter_map(|slot| self.places.find(slot)?.checked_sub(flow.state_place));
+            let states = positions.filter(|&position| position < flow.states.len()).collect();
+            SingleCrossing {
+                states,
+                procedure: self.procedure(Source { schedule, timings: Some(timings) }, &blocks, &[function]),
+            }
+        })
     }
 
     fn assertions(&mut self, members: &Members, lasts: &mut Lasts) -> Assertions {

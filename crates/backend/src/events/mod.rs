@@ -1,5 +1,6 @@
 //! When values change, and what makes an event happen.
 
 mod band;
+pub(crate) mod closing;
 pub(crate) mod timing;
 pub(crate) mod watches;

@@ -7,6 +7,7 @@ use flowjump_model::{Binary, Type, Unary};
 use smallvec::SmallVec;
 
 use crate::incidence::Walker;
+use crate::rewrite::Substitution;
 use crate::system::{ActionKind, Name, Role, StateSelect, System};
 
 /// Equations with more variables than this wait until the small ones are done, so that a long sum is not rewritten
@@ -32,6 +33,7 @@ struct Aliases<'a> {
     /// By equation, its queue, unless it waits there or is gone.
     idle: Vec<Option<u8>>,
     memo: NodeMap<NodeId>,
+    walker: Walker,
 }
 
 /// Gives `extra` with the aliases replaced, as they are in the system.
@@ -53,7 +55,7 @@ pub(crate) fn remove(system: &mut System, extra: &mut [NodeId]) {
     system.watches.iter().for_each(|watch| is_pinned[watch.result.index()] = true);
     let mut is_gone = vec![false; system.equations.len()];
     let (idle, fates) = (vec![None; is_gone.len()], vec![Fate::Kept; count]);
-    let mut aliases = Aliases { system, fates, users, is_pinned, queues, idle, memo: NodeMap::default() };
+    let mut aliases = Aliases { system, fates, users, is_pinned, queues, idle, memo: NodeMap::default(), walker };
     while let Some((queue, index)) = (0..2).find_map(|queue| Some((queue, aliases.queues[queue].pop_front()?))) {
         is_gone[index as usize] = aliases.absorb(index as usize);
         aliases.idle[index as usize] = (!is_gone[index as usize]).then_some(queue as u8);
@@ -122,7 +124,13 @@ impl Aliases<'_> {
     fn absorb(&mut self, index: usize) -> bool {
         self.memo.clear();
         let (graph, equation) = (&mut self.system.graph, &mut self.system.equations[index]);
-        for side in [&mut equation.left, &mut equation.right] {
+        let mut is_outdated = false;
+        self.walker.walk(graph, [equation.left, equation.right], |node| {
+            is_outdated |=
+                matches!(node, Node::Load(slot) if !matches!(self.fates.get(slot.index()), None | Some(Fate::Kept)));
+            !is_outdated
+        });
+        for side in [&mut equation.left, &mut equation.right].into_iter().filter(|_| is_outdated) {
             *side = current(graph, &mut self.fates, &mut self.memo, *side);
         }
         let (mut short, ty) = (Short::default(), equation.ty);
@@ -241,10 +249,15 @@ impl Aliases<'_> {
     fn finish(self, is_gone: &[bool], extra: &mut [NodeId]) {
         let Self { system, mut fates, mut memo, .. } = self;
         memo.clear();
+        let gone = (0..fates.len()).map(Slot::new).filter(|slot| !matches!(fates[slot.index()], Fate::Kept));
+        let mut replacing = Substitution::new(Vec::from_iter(gone).into_iter().map(|slot| {
+            let load = system.graph.load(slot);
+            (slot, current(&mut system.graph, &mut fates, &mut memo, load))
+        }));
         let mut is_gone = is_gone.iter();
         system.equations.retain(|_| is_gone.next() == Some(&false));
-        system.rewrite(|graph, node| current(graph, &mut fates, &mut memo, node));
-        extra.iter_mut().for_each(|node| *node = current(&mut system.graph, &mut fates, &mut memo, *node));
+        system.rewrite(|graph, node| replacing.apply(graph, node));
+        extra.iter_mut().for_each(|node| *node = replacing.apply(&mut system.graph, *node));
         for action in &mut system.actions {
             if let ActionKind::Reinit { state, value } = &mut action.kind {
                 let (root, negative) = resolve(&mut fates, *state);

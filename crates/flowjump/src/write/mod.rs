@@ -125,7 +125,8 @@ impl<'a> ResultFile<'a> {
 impl Recorder for ResultFile<'_> {
     fn row(&mut self, time: f64, values: &[f64]) -> bool {
         self.batch.push(time);
-        self.batch.extend_from_slice(values);
+        // Most rows are too short to repay a call of `memcpy`.
+        values.iter().for_each(|&value| self.batch.push(value));
         self.batch_rows += 1;
         if self.batch.len() >= BATCH_NUMBERS || self.batch_rows.is_power_of_two() {
             self.pass_on();

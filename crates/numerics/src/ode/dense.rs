@@ -14,7 +14,7 @@ impl Output<'_> {
     #[inline]
     pub fn copy(self, x: &[f64]) {
         match self.states {
-            None => self.values.copy_from_slice(x),
+            None => with_size!(x.len(), n => self.values[..n].copy_from_slice(&x[..n])),
             Some(states) => states.iter().for_each(|&i| self.values[i] = x[i]),
         }
     }
