@@ -9,3 +9,4 @@ mod models;
 mod simulate;
 mod support;
 mod sweep;
+mod units;

@@ -6,6 +6,7 @@
 mod buses;
 mod connector;
 mod declaration;
+mod demands;
 mod graph;
 mod partition;
 mod sets;
@@ -19,16 +20,29 @@ pub use buses::{BusId, Step};
 pub(crate) use connector::subscripted;
 pub use connector::{Connector, Direction, End, Leaf, Overdetermined, RecordFlow, Role, Selection, Side};
 
+pub use demands::Demand;
+
 use buses::Buses;
 use connector::Element;
 use declaration::Declared;
+use demands::Demands;
 use graph::{Forest, Graph};
-use sets::Sets;
+use sets::{Port, Sets};
 use streams::Streams;
 
 struct Connect {
     ends: [End; 2],
     origin: Origin,
+}
+
+impl Connect {
+    fn names(&self, (element, side): Port) -> bool {
+        let mut is_named = false;
+        for end in self.ends.iter().filter(|end| end.side == side) {
+            end.connector.for_each_scalar(&mut |scalar| is_named |= scalar.element == element);
+        }
+        is_named
+    }
 }
 
 /// The connectors and connects of a model, as they are collected.
@@ -38,13 +52,13 @@ pub struct Connections {
     connects: Vec<Connect>,
     buses: Buses,
     graph: Graph,
+    pub(crate) demands: Demands,
 }
 
 impl Connections {
     /// Notes a connector that is not part of another one.
-    pub fn declare(&mut self, connector: &Connector, origin: Origin) -> Result<()> {
-        self.declared.push((connector.clone(), origin));
-        Ok(())
+    pub fn declare(&mut self, connector: Connector, origin: Origin) {
+        self.declared.push((connector, origin));
     }
 
     /// Notes an expandable connector and the members that its class declares.
@@ -93,6 +107,10 @@ impl Connections {
         for (member, origin) in buses.present_members() {
             declared.add(member, origin, &[Side::Inside, Side::Outside], variables)?;
         }
+        let span_of = |port: Port| {
+            self.connects.iter().find(|connect| connect.names(port)).map_or(Span::NONE, |connect| connect.origin.span)
+        };
+        self.demands.check(&sets.connected(), variables, &span_of)?;
         let forest = self.graph.span(sets.optional_edges(), variables)?;
         let (mut equations, stream_sets) = sets.finish(&declared, &forest)?;
         let streams = Streams::new(stream_sets, &declared, variables);

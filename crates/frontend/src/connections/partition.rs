@@ -39,7 +39,7 @@ impl<K: Copy + Eq + Hash> Partition<K> {
         a != b
     }
 
-    pub fn into_sets(mut self) -> Vec<Vec<K>> {
+    pub fn sets(&mut self) -> Vec<Vec<K>> {
         let mut sets = vec![Vec::new(); self.parents.len()];
         for index in 0..sets.len() {
             sets[self.root(index)].push(self.keys[index]);

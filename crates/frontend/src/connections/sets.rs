@@ -67,6 +67,13 @@ impl<'a> Sets<'a> {
         self.pair(&connect.ends[0].connector, &connect.ends[1].connector, connect)
     }
 
+    /// The sets of potentials and of flows that the connects have made.
+    pub fn connected(&mut self) -> Vec<Vec<Port>> {
+        let mut sets = self.potentials.sets();
+        sets.extend(self.flows.sets());
+        sets
+    }
+
     pub fn optional_edges(&self) -> Vec<Edge> {
         self.links.iter().map(|link| link.edge).collect()
     }
@@ -242,11 +249,11 @@ impl<'a> Sets<'a> {
                 self.flow_ports.entry((element, side)).or_insert((flow, origin));
             }
         }
-        for set in std::mem::take(&mut self.flows).into_sets() {
+        for set in self.flows.sets() {
             self.equations.push(self.flow_sum(&set));
         }
         let with_origins = |set: Vec<Port>| set.into_iter().map(|port| (port, self.stream_origins[&port])).collect();
-        Ok((self.equations, self.streams.into_sets().into_iter().map(with_origins).collect()))
+        Ok((self.equations, self.streams.sets().into_iter().map(with_origins).collect()))
     }
 
     fn check_sources(&mut self) -> Result<()> {

@@ -7,7 +7,8 @@ use flowjump_syntax::{Result, Span};
 use rustc_hash::FxHashMap;
 
 use crate::connections::{
-    BusId, Connections, Connector, Direction, End, Leaf, Overdetermined, RecordFlow, Role, Selection, Side, Step,
+    BusId, Connections, Connector, Demand, Direction, End, Leaf, Overdetermined, RecordFlow, Role, Selection, Side,
+    Step,
 };
 use crate::instance::{Base, ClassId, ComponentId, Flattener, Member, NodeId, error};
 use crate::typing::{Dim, Site, Target, Typed, slots};
@@ -47,7 +48,8 @@ impl Flattener<'_> {
         for &id in self[node].components().iter().chain(&added).filter(|_| !is_in_connector) {
             if !self[id].is_alias() && self.is_present(id)? && self.is_connector(id)? {
                 let connector = self.connector(connectors, id, &[], &mut Self::whole_instance)?;
-                connectors.connections.declare(&connector, self.origin_of(id))?;
+                self.note_demands(connectors, id, &connector)?;
+                connectors.connections.declare(connector, self.origin_of(id));
             }
         }
         for scope in self.distinct_scopes(node) {
@@ -63,7 +65,27 @@ impl Flattener<'_> {
         Ok(())
     }
 
-    pub(super) fn resolve_connections(&mut self, connectors: Connectors) -> Result<Vec<Equation>> {
+    /// The connectors of the model itself are exempt, since nothing can connect them from outside.
+    fn note_demands(&mut self, connectors: &mut Connectors, id: ComponentId, connector: &Connector) -> Result<()> {
+        let (Some(annotation), Some(owner)) = (&self[id].declaration.connection_annotation, self.enclosing(id).next())
+        else {
+            return Ok(());
+        };
+        for entry in annotation.arguments()? {
+            let at_most_once = *entry.name == *"mayOnlyConnectOnce";
+            if let Some(ast::ExprKind::String(reason)) = entry.value().map(|value| &value.kind)
+                && (at_most_once || *entry.name == *"mustBeConnected")
+            {
+                let (name, spans) = (self.path_of(id), [self[owner].span(), self[id].span()]);
+                let demand = Demand { connector: connector.clone(), at_most_once, name, reason: reason.clone(), spans };
+                connectors.connections.demands.annotated.push(demand);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn resolve_connections(&mut self, mut connectors: Connectors) -> Result<Vec<Equation>> {
+        connectors.connections.demands.quantities = std::mem::take(&mut self.rules.quantities);
         let mut resolved = connectors.connections.resolve(&mut self.model.variables)?;
         let added = self.model.variables.iter().enumerate().skip(self.leaves.len());
         self.bus_variables =
@@ -134,10 +156,7 @@ impl Flattener<'_> {
     fn is_broken(&self, site: &Site, a: &Reference, b: &Reference) -> bool {
         site.scope.iter().flat_map(|&scope| self.breaks(scope)).any(|removed| match removed {
             Break::Element(name, _) => [a, b].iter().any(|end| end.parts[0].name == *name),
-            Break::Connect(c, d) => {
-                let [a, b, c, d] = [a, b, c, d].map(|end| self.library.tokens(end.span));
-                (&a, &b) == (&c, &d) || (&a, &b) == (&d, &c)
-            }
+            Break::Connect(c, d) => self.is_same_connection([a, b], [c, d]),
         })
     }
 

@@ -5,7 +5,7 @@ use flowjump_model::{Attributes, Causality, Equation, EquationKind, Expr, ExprKi
 use flowjump_syntax::Result;
 use flowjump_syntax::ast::{self, Connection};
 
-use crate::instance::{Base, ComponentId, Flattener, NodeId, error};
+use crate::instance::{Base, ComponentId, Flattener, MAX_DEPTH, NodeId, error};
 
 impl Flattener<'_> {
     /// Declares every variable, and gives every instance of the model, each before its parts.
@@ -72,6 +72,7 @@ impl Flattener<'_> {
                 "start" => {
                     let scope = attribute.modifier.scope.filter(|_| !attribute.is_of_type);
                     flat.start_depth = scope.map_or(u32::MAX, |scope| self.distance_from_top(self[scope].node));
+                    flat.start_depth = flat.start_depth.min(self.depth_of_parameter(&value.expr)?);
                     start = Some(value);
                     continue;
                 }
@@ -80,6 +81,14 @@ impl Flattener<'_> {
                     let mut units = unit.iter().flat_map(|unit| unit.elements()).filter_map(|unit| unit.text());
                     flat.unit =
                         units.next().filter(|&first| !first.is_empty() && units.all(|other| other == first)).cloned();
+                    continue;
+                }
+                "quantity" => {
+                    if let (ExprKind::String(quantity), Some(variable)) = (&*value.expr.kind, self[id].variable)
+                        && !quantity.is_empty()
+                    {
+                        self.rules.quantities.insert(variable, quantity.clone());
+                    }
                     continue;
                 }
                 "fixed" => &mut flat.fixed,
@@ -102,6 +111,21 @@ impl Flattener<'_> {
             flat.start_depth = 0;
         }
         Ok(flat)
+    }
+
+    /// If a start value is just a parameter, the least distance from the top at which that got its value (8.6.2).
+    fn depth_of_parameter(&mut self, start: &Expr) -> Result<u32> {
+        let (mut value, mut depth) = (start.clone(), u32::MAX);
+        // Bindings may form a cycle, which is reported later.
+        for _ in 0..MAX_DEPTH {
+            let ExprKind::Variable(parameter) = *value.kind else { break };
+            let id = self.leaves[parameter.index()];
+            let Some(binding) = self.binding(id)? else { break };
+            let scope = self[id].modifiers.iter().find(|modifier| modifier.value.is_some()).and_then(|it| it.scope);
+            depth = depth.min(scope.map_or(u32::MAX, |scope| self.distance_from_top(self[scope].node)));
+            value = binding.expr;
+        }
+        Ok(depth)
     }
 
     fn distance_from_top(&self, node: NodeId) -> u32 {

@@ -241,7 +241,8 @@ impl<'a> Flattener<'a> {
         let (outer, covered) =
             dimensions.split_at(dimensions.len() - attribute.modifier.rank.unwrap_or(dimensions.len()));
         let lacks_each = value.dims.is_empty() && !covered.is_empty();
-        if lacks_each && attribute.is_of_type {
+        // The standard library forgets `each` on attributes that change no result.
+        if lacks_each && (attribute.is_of_type || matches!(&*attribute.name, "quantity" | "unit" | "displayUnit")) {
             return self.convert(value, ty, &Dims::new()).map(Some);
         }
         let value = self.convert(value, ty, covered).map_err(|error| {

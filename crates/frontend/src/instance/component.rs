@@ -12,8 +12,8 @@ use flowjump_syntax::{Name, Result, Span};
 use smallvec::SmallVec;
 
 use super::{
-    Base, ClassId, ComponentId, Flattener, Form, MAX_DEPTH, MAX_RANK, Mode, Modifier, NodeId, Question, ScopeId, Step,
-    error, join,
+    Base, ClassId, ComponentId, Flattener, Form, MAX_DEPTH, MAX_RANK, Member, Mode, Modifier, NodeId, Question,
+    ScopeId, Step, error, join,
 };
 use crate::typing::{Dim, Dims, Typed};
 
@@ -157,7 +157,11 @@ impl<'a> Flattener<'a> {
         let Some(root) = self.root.filter(|_| !form.partial && self[self[outer].node].mode == Mode::Model) else {
             return Err(lacking());
         };
-        if self.member(root, name)?.is_some() && self[outer].node != root {
+        let is_taken = match self.member(root, name)? {
+            Some(Member::Component(other)) => !self[other].is_alias() && self.is_present(other)?,
+            other => other.is_some(),
+        };
+        if is_taken && self[outer].node != root {
             return Err(lacking().note(format!("the model has an element `{name}`, but that is not `inner`")));
         }
         let Component { declaration, scope, sized, prefixes, .. } = self[outer];

@@ -217,7 +217,11 @@ impl<'a> Flattener<'a> {
         let mut next = node.and_then(|node| self[node].parent);
         while let Some(node) = next.filter(|&node| self[node].mode == Mode::Model) {
             match (member, self.member(node, name)?) {
-                (Member::Component(_), Some(inner @ Member::Component(id))) if self[id].inner => return Ok(inner),
+                (Member::Component(_), Some(inner @ Member::Component(id)))
+                    if self[id].inner && self.is_present(id)? =>
+                {
+                    return Ok(inner);
+                }
                 (Member::Class(_), Some(inner @ Member::Class(id))) if self[id].inner => return Ok(inner),
                 _ => next = self[node].parent,
             }

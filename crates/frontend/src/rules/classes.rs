@@ -13,6 +13,7 @@ impl Flattener<'_> {
     pub fn check_instance(&mut self, node: NodeId) -> Result<()> {
         let restriction = self.form(self[node].class)?.restriction;
         for position in 0..self[node].scopes.len() {
+            self.check_deselections(self[node].scopes[position])?;
             let body = self[self[node].scopes[position]].body;
             let key = (std::ptr::from_ref(body), std::mem::discriminant(&restriction));
             if !self.rules.passed.contains(&key) {

@@ -33,7 +33,7 @@ pub(super) struct Checker<'f, 'a> {
 }
 
 impl Varying {
-    fn limited(self, limit: Variability) -> Self {
+    pub fn limited(self, limit: Variability) -> Self {
         Self { variability: self.variability.min(limit), ..self }
     }
 
@@ -86,7 +86,7 @@ impl Checker<'_, '_> {
             ExprKind::Builtin(operator, operands) => self.builtin(*operator, operands, expr, context)?,
             ExprKind::Call(call, output) => {
                 self.check_purity(call, expr.span, context)?;
-                let varying = self.operands(expr, context)?;
+                let varying = self.arguments(call, expr.span, context)?;
                 if self.steps_at_events(call, *output as usize) { at_events(varying) } else { varying }
             }
             _ => self.operands(expr, context)?,
@@ -104,6 +104,28 @@ impl Checker<'_, '_> {
             });
         });
         most
+    }
+
+    /// The defaults that a call leaves in place count too.
+    pub fn arguments(&self, call: &Call, span: Span, context: Context) -> Result<Varying> {
+        let mut most = Varying { variability: Variability::Constant, cause: span };
+        for (position, argument) in call.arguments.iter().enumerate() {
+            match (argument, call.callee) {
+                (Some(argument), _) => most = most.most(with_stack(|| self.expression(argument, context))?),
+                (None, Callee::Function(id)) => {
+                    let function = &self.flattener.model.functions[id.index()];
+                    let Some(default) = &function.locals[function.inputs[position].index()].binding else { continue };
+                    default.any(|part| {
+                        if let ExprKind::Variable(read) = *part.kind {
+                            most = most.most(Varying { variability: self.variability_of(read), cause: span });
+                        }
+                        false
+                    });
+                }
+                (None, Callee::Local(_)) => {}
+            }
+        }
+        Ok(most)
     }
 
     pub fn parametric(&self, expr: &Expr, context: Context, subject: &str) -> Result<()> {

@@ -1,8 +1,8 @@
 //! The restrictions on functions (specification, section 12.2).
 
-use flowjump_model::{Body, Builtin, Expr, ExprKind, Function, Statement, StatementKind, Type};
-use flowjump_syntax::Result;
-use flowjump_syntax::ast::{Restriction, Variability};
+use flowjump_model::{Body, Builtin, Call, Callee, Expr, ExprKind, Function, Statement, StatementKind, Type};
+use flowjump_syntax::ast::{Purity, Restriction, Variability};
+use flowjump_syntax::{Result, Span};
 
 use super::a;
 use crate::instance::{ComponentId, Flattener, NodeId, error};
@@ -18,6 +18,22 @@ impl Flattener<'_> {
         self.check_single_body(signature.node)?;
         self[signature.node].components().iter().try_for_each(|&id| self.check_function_variable(id))?;
         self.check_operator(signature)
+    }
+
+    pub(super) fn check_function_bodies(&self) -> Result<()> {
+        for (function, signature) in self.model.functions.iter().zip(&self.functions.signatures) {
+            check_body(function)?;
+            let is_declared_pure = self[signature.class].definition.is_some_and(|it| it.purity == Some(Purity::Pure));
+            let is_impure_call = |part: &Expr| {
+                matches!(*part.kind, ExprKind::Call(Call { callee: Callee::Function(id), .. }, _)
+                    if self.model.functions[id.index()].impure && !self.rules.pure_calls.contains(&part.span))
+            };
+            if is_declared_pure && let Some(span) = find_expression(function, is_impure_call) {
+                let message = format!("`{}` is pure, but calls a function that is impure", function.name);
+                return Err(error(message, span, "called here"));
+            }
+        }
+        Ok(())
     }
 
     fn check_single_body(&self, node: NodeId) -> Result<()> {
@@ -55,20 +71,18 @@ impl Flattener<'_> {
 }
 
 /// Checks the typed body of a function.
-pub(super) fn check_body(function: &Function) -> Result<()> {
-    function.locals.iter().flat_map(|local| &local.binding).try_for_each(check_timeless)?;
+fn check_body(function: &Function) -> Result<()> {
+    let needs_time = |part: &Expr| matches!(*part.kind, ExprKind::Builtin(operator, _) if is_temporal(operator) && operator != Builtin::Homotopy);
+    if let Some(span) = find_expression(function, needs_time) {
+        return Err(error("an operator on time, events or clocks cannot be used in a function", span, "used here")
+            .hint("apply it in the model, and pass the result as an argument"));
+    }
     let Body::Algorithm(statements) = &function.body else { return Ok(()) };
     let (mut all, mut targets): (Vec<&Statement>, _) = (Vec::new(), Vec::new());
     for statement in statements {
         statement.walk(&mut |inner| all.push(inner));
         statement.targets(&mut |target| target.roots(&mut |root| targets.push(root)));
     }
-    let mut outcome = Ok(());
-    for statement in &all {
-        statement
-            .expressions(|expr| outcome = std::mem::replace(&mut outcome, Ok(())).and_then(|()| check_timeless(expr)));
-    }
-    outcome?;
     let assigned = || {
         targets.iter().filter_map(|target| match *target.kind {
             ExprKind::Local(id) => Some((id, target.span)),
@@ -93,15 +107,18 @@ pub(super) fn check_body(function: &Function) -> Result<()> {
     Ok(())
 }
 
-fn check_timeless(expr: &Expr) -> Result<()> {
-    let mut span = expr.span;
-    let is_found = expr.any(|part| {
-        span = part.span;
-        matches!(*part.kind, ExprKind::Builtin(operator, _) if is_temporal(operator) && operator != Builtin::Homotopy)
-    });
-    if is_found {
-        return Err(error("an operator on time, events or clocks cannot be used in a function", span, "used here")
-            .hint("apply it in the model, and pass the result as an argument"));
+/// Searches the bindings and the algorithm.
+fn find_expression(function: &Function, test: impl Fn(&Expr) -> bool) -> Option<Span> {
+    let mut found = None;
+    let mut search = |expr: &Expr| {
+        expr.any(|part| {
+            found = found.or(test(part).then_some(part.span));
+            found.is_some()
+        });
+    };
+    function.locals.iter().flat_map(|local| &local.binding).for_each(&mut search);
+    if let Body::Algorithm(statements) = &function.body {
+        statements.iter().for_each(|statement| statement.walk(&mut |inner| inner.expressions(&mut search)));
     }
-    Ok(())
+    found
 }

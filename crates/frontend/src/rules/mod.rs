@@ -5,15 +5,19 @@
 
 mod classes;
 mod components;
+mod deselection;
 mod expressions;
 mod functions;
 mod operators;
 mod placement;
 mod sections;
 
+use std::sync::Arc;
+
+use flowjump_model::VariableId;
 use flowjump_syntax::Span;
 use flowjump_syntax::ast::{Body, Restriction};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Default)]
 pub(crate) struct Rules {
@@ -23,6 +27,8 @@ pub(crate) struct Rules {
     pub pure_calls: FxHashSet<Span>,
     /// Whether the model uses an operator of the synchronous language.
     pub has_clocks: bool,
+    /// The `quantity` attributes that are written out and not empty.
+    pub quantities: FxHashMap<VariableId, Arc<str>>,
 }
 
 /// As in "an operator record".

@@ -10,7 +10,6 @@ use flowjump_syntax::ast::Restriction;
 use flowjump_syntax::{Result, Span};
 
 use super::expressions::{Checker, Context, Varying};
-use super::functions::check_body;
 use crate::instance::{Flattener, error};
 
 /// A variable that a `when` of an instance assigns.
@@ -21,7 +20,7 @@ const AT_INSTANT: Context = Context { at_instant: true, in_no_event: false, cont
 impl Flattener<'_> {
     /// Checks the flat model, which lacks only the equations of its connections.
     pub fn check_flat_model(&mut self) -> Result<()> {
-        self.model.functions.iter().try_for_each(|function| check_body(function))?;
+        self.check_function_bodies()?;
         let mut assigned = Vec::new();
         find_assigned(&self.model.equations, false, &mut assigned);
         for algorithm in &self.model.algorithms {
@@ -245,10 +244,9 @@ impl Checker<'_, '_> {
     }
 
     fn outputs(&self, targets: &[Option<Expr>], call: &Call, span: Span, context: Context) -> Result<()> {
-        let mut varying = with_condition(Varying { variability: Variability::Constant, cause: span }, context);
-        for argument in call.given() {
-            varying = varying.most(self.expression(argument, context)?);
-        }
+        let varying = with_condition(self.arguments(call, span, context)?, context);
+        let varying =
+            if context.at_instant || self.has_clocks { varying.limited(Variability::Discrete) } else { varying };
         for (position, target) in targets.iter().enumerate() {
             if let Some(target) = target.as_ref().filter(|_| !self.steps_at_events(call, position)) {
                 self.assignment(target, varying)?;

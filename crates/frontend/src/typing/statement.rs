@@ -81,6 +81,10 @@ impl Flattener<'_> {
             return Err(error("a list in parentheses can only take the outputs of a call", value.span, "this is none"));
         };
         let callable = self.callable(site, &call.function)?;
+        if let Callable::Builtin(name) = &callable {
+            // One that is not supported says so.
+            self.builtin(site, name, call, value.span)?;
+        }
         let (flat, outputs) = self.call_with_outputs(site, callable, call, value.span)?;
         if written.len() > outputs.len() {
             let message = format!("`{}` has {} outputs, not {}", call.function, outputs.len(), written.len());

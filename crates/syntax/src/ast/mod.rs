@@ -273,6 +273,8 @@ pub struct Component {
     pub dimensions: Vec<Subscript>,
     pub modification: Modification,
     pub condition: Option<Box<Expr>>,
+    /// The annotation, if it restricts how the component is connected.
+    pub connection_annotation: Option<Box<Annotation>>,
     pub description: Option<Arc<str>>,
 }
 
@@ -313,7 +315,7 @@ pub struct ExternalCall {
     pub arguments: Vec<Expr>,
 }
 
-/// An annotation of a class. Those of other things are passed over.
+/// An annotation of a class or a connector. Those of other things are passed over.
 #[derive(Debug)]
 pub struct Annotation {
     pub(crate) text: Text,

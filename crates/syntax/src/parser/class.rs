@@ -4,8 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Bodies, Parser};
 use crate::ast::{
-    Body, Causality, Class, ClassKind, Clause, Component, Connection, Constraint, Element, ElementKind, Extends,
-    External, ExternalCall, File, Import, LazyBody, Operator, Path, Prefixes, Purity, Restriction, Short, Variability,
+    Annotation, Body, Causality, Class, ClassKind, Clause, Component, Connection, Constraint, Element, ElementKind,
+    Extends, External, ExternalCall, File, Import, LazyBody, Operator, Path, Prefixes, Purity, Restriction, Short,
+    Variability,
 };
 use crate::lexer::Token;
 use crate::{Diagnostic, Name, Result, Span, skip};
@@ -335,7 +336,24 @@ impl Parser<'_> {
         let is_conditional = may_be_conditional && self.eat(Token::If);
         let condition = is_conditional.then(|| self.expression().map(Box::new)).transpose()?;
         let extent = self.since(span.start as usize);
-        let description = self.comment()?;
-        Ok(Component { name, span, extent, clause: clause.clone(), dimensions, modification, condition, description })
+        let description = self.description()?;
+        let connection_annotation = self.skip_annotation()?.and_then(|start| {
+            let text = &self.text[start as usize..self.previous_end];
+            let is_needed =
+                text.contains("Connect") && (text.contains("mustBeConnected") || text.contains("mayOnlyConnectOnce"));
+            is_needed.then(|| Box::new(Annotation { text: self.source.clone(), start, parsed: Default::default() }))
+        });
+        let clause = clause.clone();
+        Ok(Component {
+            name,
+            span,
+            extent,
+            clause,
+            dimensions,
+            modification,
+            condition,
+            description,
+            connection_annotation,
+        })
     }
 }

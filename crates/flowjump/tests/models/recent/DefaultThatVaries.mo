@@ -1,0 +1,9 @@
+model DefaultThatVaries "3.6: a default argument counts in the variability of a call"
+  function whole
+    input Real x;
+    output Integer n = integer(x);
+  end whole;
+  function wholeOfY = whole(x = y);
+  Real y = 3 * time;
+  Integer n = wholeOfY(); //~ error: must be a discrete-time expression
+end DefaultThatVaries;

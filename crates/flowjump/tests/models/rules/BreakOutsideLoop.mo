@@ -1,0 +1,4 @@
+model BreakOutsideLoop
+algorithm
+  break; //~ error: only in a loop
+end BreakOutsideLoop;

@@ -1,0 +1,4 @@
+model ConnectorAsParameter
+  connector Out = output Real;
+  parameter Out y = 1; //~ error: a connector cannot be a parameter
+end ConnectorAsParameter;

@@ -1,0 +1,3 @@
+model ConstantWithoutValue
+  constant Real c; //~ error: the constant `c` has no value
+end ConstantWithoutValue;

@@ -1,0 +1,5 @@
+model DiscreteOutsideWhen
+  discrete Real x; //~ error: no `when` assigns it
+equation
+  x = time;
+end DiscreteOutsideWhen;

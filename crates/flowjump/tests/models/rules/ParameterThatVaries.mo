@@ -1,0 +1,3 @@
+model ParameterThatVaries
+  parameter Real p = sin(time); //~ error: the value of `p` must be a parameter expression
+end ParameterThatVaries;

@@ -1,0 +1,4 @@
+model ReturnOutsideFunction
+algorithm
+  return; //~ error: only in a function
+end ReturnOutsideFunction;

@@ -1,0 +1,5 @@
+model RootInAlgorithm
+  Real x;
+algorithm
+  Connections.root(x); //~ error: cannot stand in an algorithm
+end RootInAlgorithm;
