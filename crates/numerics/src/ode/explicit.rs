@@ -25,6 +25,11 @@ const DENSE: [f64; 6] = [
     69997945.0 / 29380423.0,
 ];
 
+/// A step swings if an inner stage would carry the states this many times as far as they went.
+const SWING: f64 = 4.0;
+/// The `h·|λ|` that such a step is taken to have.
+const SWINGING: f64 = 2.0;
+
 pub(super) struct Explicit {
     /// Stages two to six. The first and the last are the derivatives at the ends of the step.
     stages: [Vec<f64>; 5],
@@ -89,14 +94,21 @@ impl Explicit {
     }
 
     /// The square of `h·|λ|` for the dominant eigenvalue, from the last step's two stages at its end.
+    ///
+    /// Around the rest point of a law like `sqrt`, the method settles into a cycle in which those two see little of
+    /// the slope. Its inner stages then swing far more than the step moves, which counts as being held back.
     pub fn squared_stiffness(&self, state: &State) -> f64 {
-        let (mut slopes, mut points) = (0.0, f64::MIN_POSITIVE);
+        let (mut slopes, mut points, mut swings, mut moves) = (0.0, f64::MIN_POSITIVE, 0.0, 0.0);
         for (i, nominal) in state.settings.nominals.iter().enumerate() {
             let weight = 1.0 / (state.x[i].abs() + nominal);
             slopes += ((state.dx[i] - self.stages[4][i]) * weight).powi(2);
             points += ((state.x[i] - self.point[i]) * weight).powi(2);
+            swings += ((self.stages[2][i] * weight).powi(2)).max((self.stages[3][i] * weight).powi(2));
+            moves += ((state.x[i] - state.other_x[i]) * weight).powi(2);
         }
-        (state.t - state.other_t).powi(2) * slopes / points
+        let squared_step = (state.t - state.other_t).powi(2);
+        let least = if squared_step * swings > SWING * SWING * moves { SWINGING * SWINGING } else { 0.0 };
+        (squared_step * slopes / points).max(least)
     }
 
     #[inline]
