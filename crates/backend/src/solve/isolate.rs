@@ -27,6 +27,9 @@ impl Planner<'_> {
             if let Some(value) = self.isolate_linear([side, other], slot) {
                 return Some(value);
             }
+            if self.system.variable(slot).ty != Type::Real {
+                return None;
+            }
             (side, other) = self.undo(side, other, slot)?;
         }
         None
@@ -47,7 +50,10 @@ impl Planner<'_> {
         let coefficient = self.forms.terms(graph, sides, |other| other == slot).first()?.1?;
         let [left, right] = sides.map(|side| self.forms.rest(graph, side, |other| other == slot));
         let rest = graph.subtract(right, left);
-        (coefficient != Graph::ZERO).then(|| self.quotient(slot, [rest, coefficient], false))
+        // Only a Real can hold a quotient.
+        let is_whole = graph.value(coefficient).is_some_and(|factor| factor.abs() == 1.0);
+        let fits = is_whole || self.system.variable(slot).ty == Type::Real;
+        (coefficient != Graph::ZERO && fits).then(|| self.quotient(slot, [rest, coefficient], false))
     }
 
     /// The solution of `coefficient * slot = rest`. Where a mode makes that `0 = 0`, it is the start value. So it is in

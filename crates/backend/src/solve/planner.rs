@@ -85,19 +85,12 @@ impl Planner<'_> {
                 return true;
             }
         }
-        let is_number = |row: &usize| {
-            let slot = self.unknown(*row);
-            matches!(self.system.variable(slot).ty, Type::Real | Type::Integer) && !self.watches.contains(&slot)
-        };
-        if !rows.iter().all(is_number) {
+        if rows.iter().any(|&row| self.is_switch(row)) {
             return false;
         }
         let whole = self.analyze(rows);
-        let is_plain = whole.is_linear() || !rows.iter().any(|&row| self.is_switch(row));
-        if is_plain {
-            self.add_loop(&whole);
-        }
-        is_plain
+        self.add_loop(&whole);
+        true
     }
 
     /// Cuts the loop at its watches, and at the other discrete variables of any loop that is left.

@@ -139,6 +139,7 @@ impl Aliases<'_> {
         }
         short.terms.retain(|term| term.1 != 0.0);
         match *short.terms {
+            [(_, factor)] if ty != Type::Real && factor.abs() != 1.0 => false,
             [(slot, factor)] if self.may_go(slot, ty) && (short.constant / factor).is_finite() => {
                 let value = self.system.graph.constant(-short.constant / factor);
                 self.replace_by_value(slot, value);

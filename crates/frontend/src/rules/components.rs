@@ -51,6 +51,12 @@ impl Flattener<'_> {
             Model | Block if owner.is_record() || owner.is_connector() => {
                 format!("{} cannot hold {}", a(owner), a(kind))
             }
+            Model | Block if self[id].modifiers.iter().any(|it| it.value.is_some() && !it.is_projected()) => {
+                format!("{} cannot be given a value", a(kind))
+            }
+            Type if form.base == Base::Composite => {
+                format!("the type `{name}` must stand for a predefined type or an enumeration")
+            }
             _ => return Ok(()),
         };
         self.refuse_component(id, message)

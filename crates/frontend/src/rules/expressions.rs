@@ -144,6 +144,7 @@ impl Checker<'_, '_> {
             }
             (Builtin::Delay, [_, time]) => self.parametric(time, context, "a delay time with no maximum")?,
             (Builtin::Delay, [_, _, longest]) => self.parametric(longest, context, "the maximum of a delay time")?,
+            (Builtin::Smooth, [order, _]) => self.parametric(order, context, "the order of `smooth`")?,
             (Builtin::Sample, _) => most.at_most(Variability::Parameter, || "an argument of `sample`".into())?,
             (Builtin::Pre | Builtin::Edge | Builtin::Change, _) => {
                 most.at_most(Variability::Discrete, || "outside a `when`, the argument of `pre` or `change`".into())?;

@@ -1,6 +1,6 @@
 //! The restrictions on functions (specification, section 12.2).
 
-use flowjump_model::{Body, Builtin, Call, Callee, Expr, ExprKind, Function, Statement, StatementKind, Type};
+use flowjump_model::{Body, Builtin, Call, Callee, Expr, ExprKind, Function, LocalId, Statement, StatementKind, Type};
 use flowjump_syntax::ast::{Purity, Restriction, Variability};
 use flowjump_syntax::{Result, Span};
 
@@ -22,7 +22,11 @@ impl Flattener<'_> {
 
     pub(super) fn check_function_bodies(&self) -> Result<()> {
         for (function, signature) in self.model.functions.iter().zip(&self.functions.signatures) {
-            check_body(function)?;
+            let constants = self[signature.node].components();
+            let constants =
+                constants.iter().filter(|&&id| self[id].prefixes.variability == Some(Variability::Constant));
+            let constants = constants.filter_map(|&id| local(self[id].place.as_ref()?));
+            check_body(function, &constants.collect::<Vec<_>>())?;
             let is_declared_pure = self[signature.class].definition.is_some_and(|it| it.purity == Some(Purity::Pure));
             let is_impure_call = |part: &Expr| {
                 matches!(*part.kind, ExprKind::Call(Call { callee: Callee::Function(id), .. }, _)
@@ -71,7 +75,8 @@ impl Flattener<'_> {
 }
 
 /// Checks the typed body of a function.
-fn check_body(function: &Function) -> Result<()> {
+fn check_body(function: &Function, constants: &[LocalId]) -> Result<()> {
+    check_order(function)?;
     let needs_time = |part: &Expr| matches!(*part.kind, ExprKind::Builtin(operator, _) if is_temporal(operator) && operator != Builtin::Homotopy);
     if let Some(span) = find_expression(function, needs_time) {
         return Err(error("an operator on time, events or clocks cannot be used in a function", span, "used here")
@@ -83,16 +88,12 @@ fn check_body(function: &Function) -> Result<()> {
         statement.walk(&mut |inner| all.push(inner));
         statement.targets(&mut |target| target.roots(&mut |root| targets.push(root)));
     }
-    let assigned = || {
-        targets.iter().filter_map(|target| match *target.kind {
-            ExprKind::Local(id) => Some((id, target.span)),
-            _ => None,
-        })
-    };
-    if let Some((id, span)) = assigned().find(|(id, _)| function.inputs.contains(id)) {
-        let input = &function.locals[id.index()];
-        return Err(error(format!("the input `{}` cannot be assigned", input.name), span, "assigned here")
-            .hint("copy it to a protected variable"));
+    let assigned = || targets.iter().filter_map(|target| Some((local(target)?, target.span)));
+    for (kind, read_only) in [("input", &function.inputs[..]), ("constant", constants)] {
+        if let Some((id, span)) = assigned().find(|(id, _)| read_only.contains(id)) {
+            let message = format!("the {kind} `{}` cannot be assigned", function.locals[id.index()].name);
+            return Err(error(message, span, "assigned here").hint("copy it to a protected variable"));
+        }
     }
     // A function that stands in for a missing one only reports that.
     let may_fail =
@@ -103,6 +104,30 @@ fn check_body(function: &Function) -> Result<()> {
     if needs_value && assigned().all(|(id, _)| id != first) {
         let message = format!("the output `{}` of `{}` is never given a value", output.name, function.name);
         return Err(error(message, output.span, "declared here"));
+    }
+    Ok(())
+}
+
+fn local(expr: &Expr) -> Option<LocalId> {
+    if let ExprKind::Local(id) = *expr.kind { Some(id) } else { None }
+}
+
+/// Variables are sorted by their bindings, so one that reads a later one is in a cycle. Defaults of inputs may be.
+fn check_order(function: &Function) -> Result<()> {
+    let is_computed = |id: LocalId| {
+        function.locals.get(id.index()).is_some_and(|it| it.binding.is_some()) && !function.inputs.contains(&id)
+    };
+    for (position, variable) in function.locals.iter().enumerate().filter(|&(at, _)| is_computed(LocalId::new(at))) {
+        let mut bindings = variable.binding.iter().filter(|_| variable.dimensions.is_empty());
+        if bindings
+            .any(|binding| binding.any(|part| local(part).is_some_and(|id| id.index() >= position && is_computed(id))))
+        {
+            return Err(error(
+                format!("the value of `{}` depends on itself", variable.name),
+                variable.span,
+                "declared here",
+            ));
+        }
     }
     Ok(())
 }

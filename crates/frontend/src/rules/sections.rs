@@ -8,6 +8,7 @@ use flowjump_model::{
 };
 use flowjump_syntax::ast::Restriction;
 use flowjump_syntax::{Result, Span};
+use rustc_hash::FxHashMap;
 
 use super::expressions::{Checker, Context, Varying};
 use crate::instance::{Flattener, error};
@@ -201,6 +202,7 @@ impl Checker<'_, '_> {
                 }
                 branches.iter().try_for_each(|(condition, body)| {
                     self.when_condition(condition, context)?;
+                    self.check_single_reinits(body)?;
                     self.equations(body, Around { context: AT_INSTANT, in_when: true, ..around })
                 })
             }
@@ -215,6 +217,21 @@ impl Checker<'_, '_> {
             }
             EquationKind::Terminate(message) => self.expression(message, AT_INSTANT).map(drop),
         }
+    }
+
+    fn check_single_reinits(&self, body: &[Equation]) -> Result<()> {
+        let mut seen = FxHashMap::default();
+        for Equation { kind, origin } in body {
+            if let EquationKind::Reinit { state, .. } = kind
+                && let ExprKind::Variable(id) = *state.kind
+                && let Some(first) = seen.insert(id, origin.span)
+            {
+                let name = &self.flattener.model.variables[id.index()].name;
+                return Err(error(format!("`{name}` has two `reinit` at one event"), origin.span, "this is one")
+                    .at(first, "and this the other"));
+            }
+        }
+        Ok(())
     }
 
     /// The rule on discrete-valued equations.

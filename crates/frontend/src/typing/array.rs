@@ -188,9 +188,22 @@ impl Flattener<'_> {
             Ok(value) => reduction != Reduction::Array && matches!(value.ty, Type::Record(_)),
             Err(_) => !site.is_attempt,
         };
-        if needs_unrolling && range.dims[0].size.is_some_and(|size| size > 0) && self.is_known(&range.expr)? {
+        if let (true, Some(0), Reduction::Sum, Ok(term)) = (needs_unrolling, range.dims[0].size, reduction, &value)
+            && term.dims.is_empty()
+        {
+            return self.reduce_records(site, reduction, &term.clone().filled(&[0]), span);
+        }
+        if needs_unrolling
+            && let Some(size @ 1..) = range.dims[0].size
+            && (self.is_known(&range.expr)? || value.is_ok())
+        {
+            let items = if self.is_known(&range.expr)? {
+                self.items(&range)?
+            } else {
+                (0..size).map(|position| range.element(position, span)).collect()
+            };
             let mut values = Vec::new();
-            for item in self.items(&range)? {
+            for item in items {
                 values
                     .push(site.with_item(index, item, |site| self.comprehension(site, reduction, body, inner, span))?);
             }

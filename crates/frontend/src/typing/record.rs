@@ -30,6 +30,7 @@ impl Flattener<'_> {
         self.model.records.push(Record { name: self.class_name(class), fields: Vec::new() });
         self[class].record = Some(id);
         let fields = with_stack(|| {
+            self.check_instance(node)?;
             self.lay_out_frame(node)?;
             self[node]
                 .components()

@@ -1,0 +1,6 @@
+model BooleanAgainstItself
+  Boolean b;
+equation
+  b = not b;
+  //~ failure: `b`
+end BooleanAgainstItself;
