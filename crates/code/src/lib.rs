@@ -5,6 +5,7 @@
 
 mod branch;
 mod builder;
+mod cache;
 mod check;
 mod graph;
 mod host;
@@ -17,6 +18,7 @@ mod scope;
 mod simplify;
 
 pub use builder::{Builder, Place};
+pub use cache::CallCache;
 pub use check::{Cause, Fault};
 pub use graph::{Arguments, Graph, HostId, Node, NodeId, Slot, Subroutine, SubroutineId, Target};
 pub use host::{Host, NoHost};

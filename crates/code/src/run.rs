@@ -1,5 +1,6 @@
 //! Calls and their limits, which are the same for the interpreter and for machine code.
 
+use crate::cache::LEAST_WORK;
 use crate::{Callee, Cause, Code, Host, RoutineId, SubroutineId};
 
 /// How deep subroutines may nest.
@@ -7,6 +8,8 @@ pub const DEPTH_LIMIT: u32 = 10_000;
 /// How many operations the subroutines and loops of one run may have in all. It ends endless loops, and recursion
 /// that is shallow but takes exponential time, within seconds.
 pub const WORK_LIMIT: u64 = 1_000_000_000;
+/// A solver tries again after a failure, so each run that passes the limit divides it by four, down to this.
+const LEAST_WORK_LIMIT: u64 = 1_000_000;
 /// What a call or a turn of a loop counts as, besides its operations.
 const CALL_WORK: u64 = 16;
 
@@ -48,7 +51,7 @@ impl<'a> Run<'a> {
                 outputs.fill(0.0);
                 self.host.call(id, arguments, outputs) || self.fail(Cause::HostFailed(id))
             }
-            Callee::Subroutine(id) => self.nested(id, |run, routine| run.execute(routine, values)),
+            Callee::Subroutine(id) => self.call_subroutine(id, values, arguments),
             Callee::While(id) => self.nested(id, |run, routine| {
                 let outputs = values.len() - arguments;
                 values.copy_within(..outputs, arguments);
@@ -61,6 +64,22 @@ impl<'a> Run<'a> {
                 true
             }),
         }
+    }
+
+    #[inline]
+    fn call_subroutine(&mut self, id: SubroutineId, values: &mut [f64], arguments: usize) -> bool {
+        if self.host.cache().is_some_and(|cache| cache.recall(id, values, arguments)) {
+            return true;
+        }
+        let before = self.work;
+        let succeeded = self.nested(id, |run, routine| run.execute(routine, values));
+        if succeeded
+            && self.work - before >= LEAST_WORK
+            && let Some(cache) = self.host.cache()
+        {
+            cache.record(id, values, arguments);
+        }
+        succeeded
     }
 
     fn nested(&mut self, id: SubroutineId, body: impl FnOnce(&mut Self, RoutineId) -> bool) -> bool {
@@ -84,7 +103,18 @@ impl<'a> Run<'a> {
     #[inline]
     pub(crate) fn spend(&mut self, id: RoutineId) -> bool {
         self.work += self.engine.code().routine(id).ops().len() as u64 + CALL_WORK;
-        self.work <= WORK_LIMIT || self.fail(Cause::WorkLimit)
+        self.work <= LEAST_WORK_LIMIT || self.may_go_on()
+    }
+
+    #[cold]
+    fn may_go_on(&mut self) -> bool {
+        let mut never = 0;
+        let overruns = self.host.cache().map_or(&mut never, |cache| &mut cache.overruns);
+        if self.work <= WORK_LIMIT >> (2 * *overruns).min(32) {
+            return true;
+        }
+        *overruns = overruns.saturating_add(1);
+        self.fail(Cause::WorkLimit)
     }
 
     fn fail(&mut self, cause: Cause) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use flowjump_backend::program::{Assignments, Procedure, Step};
 use flowjump_backend::scalarize::{HostState, HostTable};
-use flowjump_code::{Host, HostId};
+use flowjump_code::{CallCache, Host, HostId};
 use flowjump_syntax::Diagnostic;
 
 use crate::compiled::Stage;
@@ -49,9 +49,15 @@ pub(crate) struct Services {
     table: Arc<HostTable>,
     pub state: HostState,
     pub histories: Vec<History>,
+    cache: CallCache,
 }
 
 impl Host for Services {
+    #[inline]
+    fn cache(&mut self) -> Option<&mut CallCache> {
+        Some(&mut self.cache)
+    }
+
     fn call(&mut self, id: HostId, arguments: &[f64], outputs: &mut [f64]) -> bool {
         let Some(line) = self.table.delay_of(id) else { return self.state.call(id, arguments, outputs) };
         let (Some(history), &[time, delay, ..], [value, ..]) = (self.histories.get(line), arguments, outputs) else {
@@ -73,7 +79,12 @@ impl Machine {
     pub fn new(stage: Arc<Stage>) -> Self {
         let layout = &stage.layout;
         let table = layout.host_table.clone();
-        let services = Services { state: HostState::new(table.clone()), table, histories: Vec::new() };
+        let services = Services {
+            state: HostState::new(table.clone()),
+            table,
+            histories: Vec::new(),
+            cache: CallCache::default(),
+        };
         Self {
             solvers: std::iter::repeat_with(|| None).take(layout.loop_count).collect(),
             core: Core { memory: vec![0.0; layout.memory_size], services, stage },

@@ -4,10 +4,15 @@ use std::sync::Arc;
 
 use flowjump_code::{Graph, NodeId};
 use flowjump_model::execute::{self, Domain};
-use flowjump_model::{Expr, Value};
+use flowjump_model::{Expr, MAX_STEPS, Type, Value};
 use flowjump_syntax::{Diagnostic, Result, Severity, Span};
 
+use super::temporal::Level;
 use super::{Scalarizer, Scope, Val};
+use crate::system::{Equation, Role};
+
+/// Each relation in a chain of branches reads the conditions before it. So many of them are summed up in a variable.
+const LONGEST_GUARD: usize = 32;
 
 /// What each branch of a choice gives.
 pub(super) struct Arms<T> {
@@ -35,6 +40,17 @@ impl Scalarizer<'_> {
         (self.scope.guard, self.scope.live) = (self.both(guard, condition), self.both(live, condition));
     }
 
+    fn name_guard(&mut self) -> NodeId {
+        let Scope { guard, events, origin, .. } = self.scope;
+        if !events || self.level(guard) != Level::Discrete {
+            return guard;
+        }
+        let slot = self.auxiliary(Type::Boolean, Role::Discrete, origin.span);
+        let left = self.graph().load(slot);
+        self.conditions.push(Equation { left, right: guard, ty: Type::Boolean, assigns: true, origin });
+        left
+    }
+
     pub(super) fn under<T>(&mut self, condition: NodeId, step: impl FnOnce(&mut Self) -> T) -> T {
         self.within(self.scope, |scalarizer| {
             scalarizer.narrow(condition);
@@ -44,7 +60,7 @@ impl Scalarizer<'_> {
 
     /// Turns an error of the model into one that happens when the current branch is taken.
     pub(super) fn postpone(&mut self, failure: Box<Diagnostic>) -> Result<()> {
-        if failure.severity != Severity::Error || self.spend(0, Span::NONE).is_err() {
+        if failure.severity != Severity::Error || self.evaluated > MAX_STEPS || self.spend(0, Span::NONE).is_err() {
             return Err(failure);
         }
         self.require(Graph::ZERO, failure)
@@ -96,6 +112,9 @@ impl Scalarizer<'_> {
                 }
                 let passed = scalarizer.graph().not(condition);
                 scalarizer.narrow(passed);
+                if (position + 1) % LONGEST_GUARD == 0 {
+                    scalarizer.scope.guard = scalarizer.name_guard();
+                }
             }
             match arms.pop() {
                 Some((_, otherwise)) => Ok(Arms { conditional: arms, otherwise }),

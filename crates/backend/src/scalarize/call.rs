@@ -6,8 +6,8 @@ use std::sync::Arc;
 use flowjump_code::{Graph, Node, NodeId, Target};
 use flowjump_model::execute::{self, Domain};
 use flowjump_model::{
-    Body, Call, Callee, Evaluator, External, ExternalKind, Function, FunctionId, Inline, StatementKind, Value,
-    resolve_external,
+    Body, Call, Callee, Evaluator, External, ExternalKind, Function, FunctionId, Inline, MAX_STEPS, StatementKind,
+    Value, resolve_external,
 };
 use flowjump_syntax::{Diagnostic, Result, Severity, Span};
 use rustc_hash::FxHashMap;
@@ -35,7 +35,8 @@ impl Scalarizer<'_> {
         if runs_now && given.iter().flatten().all(|value| self.is_known(value)) {
             match self.fold_call(id, &given, is_impure, span) {
                 // What fails in a branch must fail only if that is taken.
-                Err(error) if error.severity == Severity::Unsupported || !is_certain => {}
+                Err(error)
+                    if error.severity == Severity::Unsupported || (!is_certain && self.evaluated <= MAX_STEPS) => {}
                 result => return result,
             }
         }
@@ -79,7 +80,11 @@ impl Scalarizer<'_> {
             return Ok(outputs.clone());
         }
         let numbers = given.iter().map(|value| value.as_ref().map(|value| self.numbers_of(value))).collect();
-        let outputs = Evaluator::new(self).call(id, numbers, span)?;
+        let before = self.evaluated;
+        let mut evaluator = Evaluator::new(self).after(before);
+        let outputs = evaluator.call(id, numbers, span);
+        self.evaluated = evaluator.steps();
+        let outputs = outputs?;
         let outputs: Vec<_> = outputs.iter().map(|value| value.map(|number| self.constant(number))).collect();
         if !is_impure {
             self.functions.folded_calls.insert(key, outputs.clone());

@@ -14,7 +14,7 @@ use super::{HostFunction, Scalarizer, Scope, Val, template};
 use crate::system::WatchKind;
 
 /// The most distinct scalar operations in one model.
-const MAX_NODES: usize = 20_000_000;
+const MAX_NODES: usize = 10_000_000;
 
 impl Scalarizer<'_> {
     /// The node of a number, or of a string's handle.

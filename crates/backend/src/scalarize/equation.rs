@@ -2,7 +2,7 @@
 
 use flowjump_code::{Graph, NodeId};
 use flowjump_model::execute::{self, Domain};
-use flowjump_model::{Algorithm, EquationKind, Expr, Iteration, Type, Value};
+use flowjump_model::{Algorithm, EquationKind, Expr, Iteration, MAX_STEPS, Type, Value};
 use flowjump_syntax::{Diagnostic, Result, Span};
 use rustc_hash::FxHashMap;
 
@@ -10,6 +10,9 @@ use super::branch::Arms;
 use super::types::{common_type, field_type, output_type};
 use super::{ClockedWhen, Scalarizer, Val};
 use crate::system::Equation;
+
+/// What a turn of a `for` equation counts as, so that one with too many is refused before it begins.
+const TURN_STEPS: usize = 16;
 
 pub(super) type Flat = flowjump_model::Equation;
 
@@ -45,8 +48,8 @@ impl Scalarizer<'_> {
         mut body: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let items = execute::items(self, &iteration.range)?;
+        self.spend(items.count().min(MAX_STEPS) * TURN_STEPS, iteration.range.span)?;
         (0..items.count()).try_for_each(|position| {
-            self.spend(2, iteration.range.span)?;
             let item = items.get(self, position);
             execute::bind(self, iteration.iterator, item);
             body(self)

@@ -6,8 +6,8 @@ use flowjump_code::HostId;
 use flowjump_externals::{Host, ScalarFunction};
 use flowjump_model::execute::{TextOperation, format_shape};
 use flowjump_model::{
-    Builtin, EnumId, Environment, Evaluator, FlatModel, Function, FunctionId, Value, VariableId, assertion_failure,
-    external_failure,
+    Builtin, EnumId, Environment, Evaluator, FlatModel, Function, FunctionId, MAX_STEPS, Value, VariableId,
+    assertion_failure, external_failure,
 };
 use flowjump_syntax::{Diagnostic, Result, Span};
 use indexmap::IndexSet;
@@ -109,6 +109,8 @@ struct Run {
     error: Option<Box<Diagnostic>>,
     warnings: Vec<Diagnostic>,
     warned: FxHashSet<Span>,
+    /// How many calls of the evaluator have passed its limit on steps.
+    overruns: usize,
 }
 
 impl HostState {
@@ -120,6 +122,7 @@ impl HostState {
             error: None,
             warnings: Vec::new(),
             warned: FxHashSet::default(),
+            overruns: 0,
         };
         Self { table, run }
     }
@@ -203,7 +206,13 @@ impl Run {
         span: Span,
     ) -> Result<()> {
         let inputs = evaluation.inputs.iter().map(|input| Some(self.read(input, arguments))).collect();
-        let results = Evaluator::new(&mut Surroundings { table, run: self }).call(evaluation.function, inputs, span)?;
+        // A solver tries again after a failure, so each call that passes the limit leaves less for the next.
+        let spent = MAX_STEPS - (MAX_STEPS >> (2 * self.overruns).min(10));
+        let mut surroundings = Surroundings { table, run: self };
+        let mut evaluator = Evaluator::new(&mut surroundings).after(spent);
+        let results = evaluator.call(evaluation.function, inputs, span);
+        self.overruns += usize::from(evaluator.steps() > MAX_STEPS);
+        let results = results?;
         let mut places = outputs.iter_mut().skip(1);
         for (result, expected) in results.iter().zip(&evaluation.outputs) {
             if !result.is_shaped_like(expected) {

@@ -209,10 +209,12 @@ pub(crate) struct Scalarizer<'a> {
     /// The functions being executed, outermost first.
     active: Vec<FunctionId>,
     steps: usize,
+    /// The steps of all the calls that have been folded.
+    evaluated: usize,
     parameters: variables::Parameters,
     levels: NodeMap<Level>,
     triggers: FxHashMap<Trigger, NodeId>,
-    /// The equations that hold the conditions of `when` clauses.
+    /// The equations that hold the conditions of `when` clauses and of long chains of branches.
     conditions: Vec<Equation>,
 }
 
@@ -227,6 +229,7 @@ impl<'a> Scalarizer<'a> {
             effects: Vec::new(),
             active: Vec::new(),
             steps: 0,
+            evaluated: 0,
             parameters: Default::default(),
             levels: NodeMap::default(),
             triggers: FxHashMap::default(),

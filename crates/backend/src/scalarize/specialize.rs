@@ -239,6 +239,10 @@ impl Scalarizer<'_> {
             EffectKind::Action(_) => None,
         }));
         let Some(nodes) = reached(graph, roots, limit) else { return false };
+        // A loop is costly, however short its text, and a call of it can be remembered.
+        if !is_asked && nodes.iter().any(|&node| matches!(graph.node(node), Node::Call(Target::While(_), _))) {
+            return false;
+        }
         let Some(derivative) = function.derivatives.first() else {
             return function.inline != Inline::Never && function.inverses.is_empty();
         };

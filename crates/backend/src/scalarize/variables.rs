@@ -10,8 +10,8 @@ use super::temporal::Level;
 use super::{Phase, Scalarizer, Scope, Tunable, Val};
 use crate::system::{Equation, Name, RESERVED_SLOTS, Role, StateSelect, Variable};
 
-/// The most scalar variables and parameters in one model.
-const MAX_SCALARS: usize = 10_000_000;
+/// The most scalar variables in one model.
+const MAX_SCALARS: usize = 2_000_000;
 
 #[derive(Default)]
 pub(super) struct Parameters {
@@ -47,11 +47,13 @@ fn element(value: &Val, position: usize) -> &Val {
 impl Scalarizer<'_> {
     pub(super) fn declare_variables(&mut self, tunable: &Tunable) -> Result<()> {
         let model = self.model();
-        let mut total = 0usize;
+        let (mut total, mut all) = (0usize, 0usize);
         for variable in &model.variables {
-            total = total.saturating_add(element_count(variable));
-            if total > MAX_SCALARS {
-                return Err(Diagnostic::error(format!("the model has more than {MAX_SCALARS} scalar variables"))
+            total = total.saturating_add(if is_parameter(variable) { 0 } else { element_count(variable) });
+            all = all.saturating_add(element_count(variable));
+            let limits = [(total, MAX_SCALARS, "variables"), (all, execute::MAX_ELEMENTS, "variables and parameters")];
+            if let Some((_, limit, what)) = limits.into_iter().find(|&(count, limit, _)| count > limit) {
+                return Err(Diagnostic::error(format!("the model has more than {limit} scalar {what}"))
                     .at(variable.origin.span, "the limit is passed here"));
             }
         }

@@ -167,8 +167,8 @@ pub(super) fn product<D: Domain>(domain: &mut D, a: &Val<D>, b: &Val<D>, span: S
     }
     let shape: Shape = rows.iter().chain(columns).copied().collect();
     let width: usize = columns.iter().product();
+    domain.spend(a.elements().len().saturating_mul(width).min(crate::MAX_STEPS + 1), span)?;
     generate(domain, &shape, span, |domain, at| {
-        domain.spend(inner, span)?;
         let mut sum = domain.constant(0.0);
         for k in 0..inner {
             let x = scalar_of(&a.elements()[at / width * inner + k], span)?;
