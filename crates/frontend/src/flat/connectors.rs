@@ -344,6 +344,12 @@ impl Flattener<'_> {
         part: &mut dyn FnMut(&mut Self, &mut Connectors, NodeId) -> Result<Connector>,
     ) -> Result<Connector> {
         let (form, shape) = (self.form_of(id)?, self.shape_of(id)?);
+        let chosen = shape.iter().enumerate().map(|(position, &size)| match selections.get(position) {
+            Some(Selection::One(_)) => 1,
+            Some(Selection::Many(indices)) => indices.len(),
+            _ => size,
+        });
+        self.grow(chosen.fold(2, usize::saturating_mul), self[id].span())?;
         let Base::Simple(ty) = form.base else {
             let elements = self.elements(id)?;
             return Connector::choose(&shape, selections, &mut |offset| {

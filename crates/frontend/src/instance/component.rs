@@ -12,13 +12,10 @@ use flowjump_syntax::{Name, Result, Span};
 use smallvec::SmallVec;
 
 use super::{
-    Base, ClassId, ComponentId, Flattener, Form, MAX_DEPTH, MAX_RANK, Member, Mode, Modifier, NodeId, Question,
-    ScopeId, Step, error, join,
+    Base, COMPONENT_SIZE, ClassId, ComponentId, Flattener, Form, MAX_DEPTH, MAX_RANK, Member, Mode, Modifier, NodeId,
+    Question, ScopeId, Step, error, join,
 };
 use crate::typing::{Dim, Dims, Typed};
-
-/// The most components in one model, with those of its arrays.
-const MAX_COMPONENTS: usize = 1_500_000;
 
 pub(crate) struct Component<'a> {
     pub node: NodeId,
@@ -137,9 +134,7 @@ fn merged(own: Prefixes, inherited: Prefixes) -> Prefixes {
 
 impl<'a> Flattener<'a> {
     pub(super) fn add_component(&mut self, component: Component<'a>) -> Result<ComponentId> {
-        if self.components.len() == MAX_COMPONENTS {
-            return Err(too_many_components(component.span()));
-        }
+        self.grow(COMPONENT_SIZE + component.modifiers.len(), component.span())?;
         self.components.push(component);
         Ok(ComponentId::new(self.components.len() - 1))
     }
@@ -312,10 +307,7 @@ impl<'a> Flattener<'a> {
             return Ok(elements.clone());
         }
         let count: usize = shape.iter().product();
-        self.elements += count;
-        if self.elements > MAX_COMPONENTS {
-            return Err(too_many_components(span));
-        }
+        self.grow(count * (COMPONENT_SIZE + self[owner].path.len() / 50), span)?;
         let mut modifiers: Vec<_> = self[id].modifiers.iter().chain(&form.modifiers).cloned().collect();
         if let Some(first) = modifiers.iter().position(|modifier| modifier.value.is_some()) {
             let is_removed = modifiers[first].value.is_some_and(|value| matches!(value.kind, ast::ExprKind::Break));
@@ -398,8 +390,4 @@ fn steps_to(mut offset: usize, shape: &[usize]) -> SmallVec<[Step; 2]> {
         offset /= size;
     }
     steps
-}
-
-fn too_many_components(span: Span) -> Box<flowjump_syntax::Diagnostic> {
-    error(format!("the model has more than {MAX_COMPONENTS} components"), span, "the limit is passed here")
 }

@@ -36,8 +36,11 @@ use crate::typing::{Functions, RecordType, Target};
 pub(crate) const MAX_DEPTH: usize = 256;
 /// The most dimensions of an array.
 pub(crate) const MAX_RANK: usize = 64;
-/// The most turns of all loops that are unrolled.
-pub(crate) const MAX_UNROLLED: usize = 2_000_000;
+/// The largest size of a model, in units of about a hundred bytes: one for each term of an expression and turn of
+/// an unrolled loop, and two for each element of a connector wherever it is named.
+const MAX_SIZE: usize = 16_000_000;
+/// The size of a component, and of each instance.
+const COMPONENT_SIZE: usize = 6;
 /// The longest chain of sizes and values that each need the next.
 const MAX_QUESTIONS: usize = 20_000;
 
@@ -156,10 +159,7 @@ pub(crate) struct Flattener<'a> {
     pub shared_values: FxHashMap<(*const ast::Expr, ScopeId), Target>,
     /// The work of all evaluations.
     pub steps: usize,
-    /// The turns of the loops that were unrolled.
-    pub unrolled: usize,
-    /// The instances that arrays of components hold in all.
-    elements: usize,
+    size: usize,
     top_level: FxHashMap<Name, ClassId>,
     enumerations: FxHashMap<*const ast::Class, EnumId>,
     open: FxHashSet<Question>,
@@ -232,8 +232,7 @@ impl<'a> Flattener<'a> {
             added_inners: Vec::new(),
             shared_values: FxHashMap::default(),
             steps: 0,
-            unrolled: 0,
-            elements: 0,
+            size: 0,
             top_level: FxHashMap::default(),
             enumerations: FxHashMap::default(),
             open: FxHashSet::default(),
@@ -261,6 +260,16 @@ impl<'a> Flattener<'a> {
         if !self.warnings.contains(&warning) {
             self.warnings.push(*warning);
         }
+    }
+
+    /// Counts what the model takes in memory.
+    pub fn grow(&mut self, size: usize, span: Span) -> Result<()> {
+        self.size = self.size.saturating_add(size);
+        if self.size <= MAX_SIZE {
+            return Ok(());
+        }
+        Err(error("the model is too large", span, "the limit is passed here")
+            .note(format!("the limit is {MAX_SIZE} terms, where a component counts as {COMPONENT_SIZE} or more")))
     }
 
     /// Works out an answer, unless that is already under way.

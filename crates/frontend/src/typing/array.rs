@@ -6,7 +6,7 @@ use flowjump_syntax::ast::{self, ForIndex, Operator};
 use flowjump_syntax::{Diagnostic, Result, Span};
 
 use super::{Dim, Dims, Site, Typed, integer, meet};
-use crate::instance::{Flattener, MAX_UNROLLED, error};
+use crate::instance::{Flattener, error};
 
 /// Visits the references of a loop's body.
 pub(crate) type References<'r, 'b> = &'r dyn Fn(&mut dyn FnMut(&'b ast::Reference));
@@ -157,15 +157,7 @@ impl Flattener<'_> {
     /// The values of a range, for a loop that is unrolled.
     pub fn items(&mut self, range: &Typed) -> Result<Vec<Typed>> {
         let values = self.required(&range.expr, "the range of this loop")?;
-        self.unrolled += values.elements().len();
-        if self.unrolled > MAX_UNROLLED {
-            return Err(error(
-                "the loops over components take too many turns",
-                range.span(),
-                "the limit is passed here",
-            )
-            .note(format!("the limit is {MAX_UNROLLED} turns in all")));
-        }
+        self.grow(values.elements().len(), range.span())?;
         let item = |value| Typed::of(self.literal(value, range.ty, range.span()), range.ty, Dims::new());
         Ok(values.elements().iter().map(item).collect())
     }

@@ -285,6 +285,7 @@ impl Flattener<'_> {
     ) -> Result<Typed> {
         let turns = arrays.iter().map(|array| array.dims[0]).find(|dim| dim.size.is_some()).unwrap_or(Dim::UNKNOWN);
         if let Some(size @ 1..=MAX_SPELT_OUT) = turns.size {
+            self.grow(2 * size, span)?;
             let rows = (0..size).map(|position| result(self, site, &|array| array.element(position, span)));
             let rows = rows.collect::<Result<_>>()?;
             return self.array_of(rows, span);

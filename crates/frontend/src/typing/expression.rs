@@ -1,7 +1,7 @@
 //! The forms of expression, and conditional expressions.
 
 use flowjump_model::execute::with_stack;
-use flowjump_model::{ExprKind, Reduction, Type};
+use flowjump_model::{ExprKind, MAX_STEPS, Reduction, Type};
 use flowjump_syntax::{Result, Span, ast};
 
 use super::{Dim, Site, Target, Typed, meet};
@@ -10,6 +10,7 @@ use crate::instance::{Flattener, error};
 impl Flattener<'_> {
     pub fn expression(&mut self, site: &mut Site, written: &ast::Expr) -> Result<Typed> {
         let span = written.span;
+        self.grow(if let ast::ExprKind::Chain(_, rest) = &written.kind { rest.len() } else { 1 }, span)?;
         let (kind, ty) = match &written.kind {
             ast::ExprKind::Integer(value) => (ExprKind::Integer(*value), Type::Integer),
             ast::ExprKind::Real(value) => (ExprKind::Real(*value), Type::Real),
@@ -86,11 +87,16 @@ impl Flattener<'_> {
 
     /// The value of a condition that reads only what is already structural. Branches that it rules out are passed
     /// over, since a library may have left them incomplete. Those of a plain `true` or `false` are checked.
-    pub(super) fn decided(&mut self, written: &ast::Expr, condition: &Typed) -> Option<bool> {
+    pub(super) fn decided(&mut self, written: &ast::Expr, condition: &Typed) -> Result<Option<bool>> {
         if matches!(written.kind, ast::ExprKind::Boolean(_)) || !self.is_settled(&condition.expr) {
-            return None;
+            return Ok(None);
         }
-        Some(self.evaluate(&condition.expr).ok()?.number()? != 0.0)
+        match self.evaluate(&condition.expr) {
+            Ok(value) => Ok(value.number().map(|number| number != 0.0)),
+            Err(error) if self.steps > MAX_STEPS => Err(error),
+            // It may lie in a branch that is never taken.
+            Err(_) => Ok(None),
+        }
     }
 
     /// Conditions become structural only if the branches differ in size, or one of them is not valid.
@@ -104,7 +110,7 @@ impl Flattener<'_> {
         let (mut conditions, mut values, mut otherwise) = (Vec::new(), Vec::new(), otherwise);
         for (test, value) in written {
             let condition = self.scalar(site, test, Type::Boolean)?;
-            match self.decided(test, &condition) {
+            match self.decided(test, &condition)? {
                 Some(false) => {}
                 Some(true) => {
                     otherwise = value;

@@ -127,6 +127,7 @@ impl Flattener<'_> {
             return Err(error(message, span, "used here"));
         }
         let id = self.record_type(self[node].class)?;
+        self.grow(2 * self.model.records[id.index()].fields.len(), span)?;
         let mut fields = Vec::new();
         for &field in self.components_of(node)?.iter() {
             fields.push(with_stack(|| self.value(Target::Component(field), span))?);

@@ -135,7 +135,7 @@ impl Flattener<'_> {
                 let (mut branches, mut last) = (Vec::new(), otherwise);
                 for (test, body) in written {
                     let condition = self.scalar(site, test, Type::Boolean)?;
-                    match self.decided(test, &condition) {
+                    match self.decided(test, &condition)? {
                         Some(false) => {}
                         Some(true) => {
                             last = body;

@@ -59,7 +59,7 @@ fn inheritance_that_doubles_is_refused() {
 
 #[test]
 fn too_many_components_are_refused() {
-    assert!(refusal("model A end A; A a[2000, 2000];").contains("more than 1500000 components"));
+    assert!(refusal("model A end A; A a[2000, 2000];").contains("the model is too large"));
 }
 
 #[test]
