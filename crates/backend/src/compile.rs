@@ -24,6 +24,7 @@ pub fn compile(model: Arc<FlatModel>, options: &Options, host: Host) -> Result<P
     let mut columns = Vec::from_iter(shown.map(|output| value_of(&mut system, output)));
     system.add_fixed_starts();
     semi_linear::remove_aliases(&mut system, &mut columns);
+    system.remove_unread_derivatives(&columns);
 
     let mut general = system.equations_with_watches();
     let (assertions, actions) = (system.assertions.clone(), system.actions.clone());

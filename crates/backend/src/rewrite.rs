@@ -3,6 +3,7 @@
 use flowjump_code::{Graph, Memo, Node, NodeId, NodeMap, Slot};
 use flowjump_model::{Binary, Type};
 
+use crate::incidence::Walker;
 use crate::system::{ActionKind, Equation, Name, Role, System, WatchKind};
 
 impl System {
@@ -65,6 +66,22 @@ impl System {
             if let Some(slot) = fixed {
                 let equation = Equation { assigns: false, ..self.start_equation(slot) };
                 self.initial_equations.push(equation);
+            }
+        }
+    }
+
+    /// A variable is no state if a factor of zero has taken its derivative out of everything, `extra` included.
+    pub(crate) fn remove_unread_derivatives(&mut self, extra: &[NodeId]) {
+        let equations = self.equations_with_watches();
+        let sides = equations.iter().chain(&self.initial_equations).flat_map(|one| [one.left, one.right]);
+        let mut is_read = vec![false; self.variables.len()];
+        let reads = Walker::default().reads(&self.graph, sides.chain(self.observed()).chain(extra.iter().copied()));
+        reads.iter().for_each(|slot| is_read[slot.index()] = true);
+        for index in (0..is_read.len()).rev().filter(|&index| !is_read[index]) {
+            let variable = &mut self.variables[index];
+            if let (Name::Derivative(base), Role::Continuous, None) = (variable.name, variable.role, variable.derivative) {
+                variable.role = Role::Removed;
+                self.variables[base.index()].derivative = None;
             }
         }
     }

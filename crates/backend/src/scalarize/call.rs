@@ -111,7 +111,8 @@ impl Scalarizer<'_> {
         let call = self.graph().call(target, &passed);
         let made = self.graph().output(call, 0);
         self.keep(made, span);
-        Ok(outputs.iter().map(|output| template::receive(self.graph(), output, call)).collect())
+        let outputs = outputs.iter().map(|output| template::receive(self.graph(), output, call)).collect();
+        Ok(self.relay(passed.len(), outputs, span))
     }
 
     /// Executes the body of a function in place.

@@ -31,6 +31,10 @@ pub(crate) enum HostFunction {
     Fail,
     /// Whether this function has been called before in the run.
     Repeated,
+    /// Keeps its arguments, and gives a ticket that changes when they do.
+    Keep,
+    /// Takes a position among what that function has kept, and the ticket.
+    Fetch(HostId),
     Text(TextOperation, Vec<Template>),
     Evaluate(Evaluation),
 }
@@ -167,6 +171,18 @@ impl Run {
                 self.warn(*failure);
             }
             HostFunction::Repeated => outputs[0] = f64::from(self.last_calls.insert(id, Default::default()).is_some()),
+            HostFunction::Keep => {
+                let (kept, ticket) = self.last_calls.entry(id).or_insert_with(|| (Vec::new(), vec![0.0]));
+                if kept != arguments {
+                    arguments.clone_into(kept);
+                    ticket[0] += 1.0;
+                }
+                outputs[0] = ticket[0];
+            }
+            HostFunction::Fetch(keep) => {
+                // Only a trial round of a loop can come before the first ticket.
+                outputs[0] = self.last_calls.get(keep).map_or(0.0, |(kept, _)| kept[arguments[0] as usize]);
+            }
             HostFunction::Text(operation, inputs) => {
                 let inputs: Vec<_> = inputs.iter().map(|input| self.read(input, arguments)).collect();
                 let literals = match operation {

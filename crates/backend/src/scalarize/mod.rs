@@ -10,6 +10,7 @@ mod domain;
 mod effect;
 mod equation;
 mod host;
+mod relay;
 mod repeat;
 mod specialize;
 mod statement;
@@ -170,6 +171,7 @@ struct Scope {
     events: bool,
     /// Within the body of a subroutine, whose nodes may read placeholders.
     compiled: bool,
+    in_when: bool,
     phase: Phase,
     origin: Origin,
     /// The count of steps at which the current function is left to the evaluator.
@@ -179,7 +181,7 @@ struct Scope {
 impl Scope {
     fn outermost(origin: Origin) -> Self {
         let (guard, live) = (Graph::ONE, Graph::ONE);
-        Self { guard, live, events: false, compiled: false, phase: Phase::Running, origin, budget: usize::MAX }
+        Self { guard, live, events: false, compiled: false, in_when: false, phase: Phase::Running, origin, budget: usize::MAX }
     }
 }
 

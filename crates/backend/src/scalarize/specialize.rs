@@ -131,7 +131,7 @@ impl Scalarizer<'_> {
             let effects = self.graph().output(call, 0);
             self.keep(effects, span);
         }
-        Ok(outputs)
+        Ok(self.relay(passed.len(), outputs, span))
     }
 
     fn register(&mut self, key: &Key, target: Target, outputs: Vec<Template>, captured: Vec<NodeId>) -> Specialization {

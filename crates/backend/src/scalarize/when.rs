@@ -8,7 +8,7 @@ use flowjump_syntax::{Result, Span};
 use super::equation::Flat;
 use super::statement::{Place, places_of};
 use super::temporal::Trigger;
-use super::{Scalarizer, Val};
+use super::{Scalarizer, Scope, Val};
 use crate::system::{Equation, INITIAL, Role};
 
 /// Whether a condition enables its clause during initialization.
@@ -43,7 +43,8 @@ impl Scalarizer<'_> {
         for (condition, body) in branches {
             let fires = self.fires(condition)?;
             let is_taken = self.both(none_before, fires);
-            arms.push((fires, self.under(is_taken, |inner| inner.literally(|inner| run(inner, body)))?));
+            let scope = Scope { in_when: true, events: false, ..self.scope };
+            arms.push((fires, self.within(scope, |inner| inner.under(is_taken, |inner| run(inner, body)))?));
             none_before = self.graph().select(fires, Graph::ZERO, none_before);
         }
         Ok(arms)
