@@ -4,6 +4,7 @@
 
 /// An entry that is below this fraction of the terms that made it has cancelled.
 const CANCELLATION: f64 = 1e-9;
+const LEAST_DOMINANT: f64 = 2e-3;
 
 pub(crate) type Pair = [f64; 2];
 /// Ordered by column.
@@ -20,16 +21,26 @@ pub(crate) fn is_constant([first, second]: Pair) -> bool {
     (first - second).abs() <= CANCELLATION * first.abs()
 }
 
+/// What a pivot has to be in one pass over the columns of a class.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Demand {
+    /// Constant, and not far below another of its class. Else a tiny state would carry its error into a large variable.
+    Dominant,
+    Constant,
+    Any,
+}
+
 /// Gives as many columns as the matrix has rank, lower ones where there is a choice. Among neighbours of one class,
-/// those with a constant pivot come first.
+/// those with a large constant pivot come first.
 pub(crate) fn independent_columns(mut rows: Vec<Row>, classes: &[u8]) -> Vec<Pivot> {
     let mut users = vec![Vec::new(); classes.len()];
     rows.iter().enumerate().for_each(|(row, entries)| entries.iter().for_each(|e| users[e.0 as usize].push(row)));
     let entry = |row: &Row, column: u32| row.binary_search_by_key(&column, |e| e.0).map_or([0.0; 2], |at| row[at].1);
     let (mut pivots, mut merged) = (Vec::new(), Row::new());
-    let mut turns = Vec::from_iter((0..classes.len() as u32).flat_map(|column| [(false, column), (true, column)]));
-    turns.sort_by_key(|&(may_vary, column)| (classes[column as usize], may_vary));
-    for (may_vary, column) in turns {
+    let demands = |column| [Demand::Dominant, Demand::Constant, Demand::Any].map(|demand| (demand, column));
+    let mut turns = Vec::from_iter((0..classes.len() as u32).flat_map(demands));
+    turns.sort_by_key(|&(demand, column)| (classes[column as usize], demand));
+    for (demand, column) in turns {
         let holders = &mut users[column as usize];
         holders.sort_unstable();
         holders.dedup();
@@ -38,7 +49,15 @@ pub(crate) fn independent_columns(mut rows: Vec<Row>, classes: &[u8]) -> Vec<Piv
             entry(&rows[row], column)[0].abs() / rows[row].iter().fold(0.0, |most, entry| entry.1[0].abs().max(most))
         };
         let best = holders.iter().map(|&row| weight(row)).fold(0.0, f64::max);
-        let is_sound = |row| if may_vary { weight(row) >= 0.1 * best } else { is_constant(entry(&rows[row], column)) };
+        let is_sound = |row: usize| {
+            let own = entry(&rows[row], column);
+            let mut peers = rows[row].iter().filter(|e| classes[e.0 as usize] == classes[column as usize] && is_constant(e.1));
+            match demand {
+                Demand::Dominant => is_constant(own) && peers.all(|peer| own[0].abs() >= LEAST_DOMINANT * peer.1[0].abs()),
+                Demand::Constant => is_constant(own),
+                Demand::Any => weight(row) >= 0.1 * best,
+            }
+        };
         let Some(&chosen) = holders.iter().filter(|&&row| is_sound(row)).min_by_key(|&&row| rows[row].len()) else {
             continue;
         };

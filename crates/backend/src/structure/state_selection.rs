@@ -9,6 +9,7 @@ use flowjump_code::{Node, NodeId, NodeMap, Slot};
 use flowjump_model::Binary;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::balance::undifferentiated;
 use super::elimination::{Pair, Pivot, Row, independent_columns};
 use super::index_reduction::Lineage;
 use super::problem::Problem;
@@ -54,7 +55,9 @@ pub(crate) fn dummy_derivatives(
         let terms = forms.terms(&mut system.graph, [equation.left, equation.right], is_candidate);
         let entries = terms.iter().map(|&(slot, coefficient)| {
             let unknown = || [0, 1].map(|point| arbitrary((slot, constraints.len(), point)));
-            (slot, coefficient.map_or_else(unknown, |node| generic(system, node, &mut values)))
+            let pair = coefficient.map_or_else(unknown, |node| generic(system, node, &mut values));
+            let nominal = system.variable(undifferentiated(system, slot)).nominal.and_then(|n| system.graph.value(n));
+            (slot, pair.map(|value| value * nominal.filter(|nominal| nominal.is_normal()).unwrap_or(1.0)))
         });
         let entries = entries.filter(|entry| entry.1[0] != 0.0).collect();
         constraints.push(Constraint { order: lineage.order, entries });
