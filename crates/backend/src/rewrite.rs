@@ -79,7 +79,9 @@ impl System {
         reads.iter().for_each(|slot| is_read[slot.index()] = true);
         for index in (0..is_read.len()).rev().filter(|&index| !is_read[index]) {
             let variable = &mut self.variables[index];
-            if let (Name::Derivative(base), Role::Continuous, None) = (variable.name, variable.role, variable.derivative) {
+            if let (Name::Derivative(base), Role::Continuous, None) =
+                (variable.name, variable.role, variable.derivative)
+            {
                 variable.role = Role::Removed;
                 self.variables[base.index()].derivative = None;
             }

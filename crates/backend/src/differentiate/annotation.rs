@@ -90,7 +90,7 @@ impl Scalarizer<'_> {
         let (Target::Host(id, _), table) = (target, &self.functions.table) else { return false };
         match &table.functions[id.index()].0 {
             HostFunction::Fail | HostFunction::Repeated | HostFunction::Text(..) | HostFunction::Clock => true,
- HostFunction::Keep | HostFunction::Fetch(_) => true,
+            HostFunction::Keep | HostFunction::Fetch(_) => true,
             HostFunction::Scalar(_) | HostFunction::Delay(_) => false,
             HostFunction::Evaluate(evaluation) => {
                 let function = &table.model.functions[evaluation.function.index()];

@@ -181,7 +181,16 @@ struct Scope {
 impl Scope {
     fn outermost(origin: Origin) -> Self {
         let (guard, live) = (Graph::ONE, Graph::ONE);
-        Self { guard, live, events: false, compiled: false, in_when: false, phase: Phase::Running, origin, budget: usize::MAX }
+        Self {
+            guard,
+            live,
+            events: false,
+            compiled: false,
+            in_when: false,
+            phase: Phase::Running,
+            origin,
+            budget: usize::MAX,
+        }
     }
 }
 

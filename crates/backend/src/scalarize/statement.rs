@@ -2,7 +2,7 @@
 
 use flowjump_code::{Graph, NodeId};
 use flowjump_model::execute::{self, Domain};
-use flowjump_model::{Call, Expr, ExprKind, LocalId, Statement, StatementKind, Value, VariableId};
+use flowjump_model::{Call, Expr, ExprKind, LocalId, Statement, StatementKind, Subscript, Value, VariableId};
 use flowjump_syntax::{Result, Span};
 
 use super::branch::Arms;
@@ -165,15 +165,38 @@ impl Scalarizer<'_> {
     }
 
     fn assign(&mut self, target: &Expr, mut value: Val) -> Result<()> {
+        let (mut places, mut before) = (Vec::new(), None);
         if self.scope.live != Graph::ONE {
-            let mut places = Vec::new();
             add_places(target, &mut places);
-            if places.into_iter().any(|place| self.is_large(place)) {
+        }
+        if places.iter().any(|&place| self.is_large(place)) {
+            if self.has_open_subscript(target)? {
+                // The old value would be a choice among all elements, on which each of them would then depend.
+                before = Some(self.state(&places));
+            } else {
                 let old = execute::evaluate(self, target)?;
                 value = self.merge(self.scope.live, &value, &old, target.span)?;
             }
         }
         let function = self.frame.function.clone();
-        execute::assign(self, function.as_ref().map_or(&[], |function| &function.locals), target, value)
+        execute::assign(self, function.as_ref().map_or(&[], |function| &function.locals), target, value)?;
+        if let Some(before) = before {
+            let after = self.state(&places);
+            let merged = self.merge(self.scope.live, &after, &before, target.span)?;
+            self.restore(&places, &merged);
+        }
+        Ok(())
+    }
+
+    fn has_open_subscript(&mut self, target: &Expr) -> Result<bool> {
+        let ExprKind::Index(array, subscripts) = &*target.kind else { return Ok(false) };
+        for subscript in subscripts {
+            if let Subscript::Index(index) = subscript
+                && !execute::evaluate(self, index).map(|value| self.is_known(&value))?
+            {
+                return Ok(true);
+            }
+        }
+        self.has_open_subscript(array)
     }
 }

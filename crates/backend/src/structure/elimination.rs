@@ -51,9 +51,12 @@ pub(crate) fn independent_columns(mut rows: Vec<Row>, classes: &[u8]) -> Vec<Piv
         let best = holders.iter().map(|&row| weight(row)).fold(0.0, f64::max);
         let is_sound = |row: usize| {
             let own = entry(&rows[row], column);
-            let mut peers = rows[row].iter().filter(|e| classes[e.0 as usize] == classes[column as usize] && is_constant(e.1));
+            let mut peers =
+                rows[row].iter().filter(|e| classes[e.0 as usize] == classes[column as usize] && is_constant(e.1));
             match demand {
-                Demand::Dominant => is_constant(own) && peers.all(|peer| own[0].abs() >= LEAST_DOMINANT * peer.1[0].abs()),
+                Demand::Dominant => {
+                    is_constant(own) && peers.all(|peer| own[0].abs() >= LEAST_DOMINANT * peer.1[0].abs())
+                }
                 Demand::Constant => is_constant(own),
                 Demand::Any => weight(row) >= 0.1 * best,
             }
