@@ -8,7 +8,7 @@ use flowjump_model::FlatModel;
 use flowjump_syntax::Result;
 
 use crate::emit::{self, Beginning, Solution};
-use crate::events::{timing::Timings, watches};
+use crate::events::{guards, timing::Timings, watches};
 use crate::program::Program;
 use crate::rewrite::Substitution;
 use crate::scalarize::{Functions, scalarize};
@@ -23,6 +23,7 @@ pub fn compile(model: Arc<FlatModel>, options: &Options, host: Host) -> Result<P
     let shown = options.outputs.iter().chain(&options.probes);
     let mut columns = Vec::from_iter(shown.map(|output| value_of(&mut system, output)));
     system.add_fixed_starts();
+    guards::shorten(&mut system);
     semi_linear::remove_aliases(&mut system, &mut columns);
     system.remove_unread_derivatives(&columns);
 

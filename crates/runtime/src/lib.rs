@@ -17,6 +17,7 @@ mod level;
 mod loops;
 mod machine;
 mod mixed;
+mod pace;
 mod part;
 mod participant;
 mod probes;

@@ -14,6 +14,7 @@ use crate::failure::shown;
 use crate::flow::Derivatives;
 use crate::guesses::Guesses;
 use crate::machine::{Effort, Machine};
+use crate::pace::{Pace, crawling};
 use crate::scan::Samples;
 use crate::settings::Settings;
 use crate::state_sets::Choice;
@@ -44,6 +45,7 @@ pub(crate) struct Running {
     pub samples: Samples,
     pub roots: RootFinder,
     pub chatter: Chatter,
+    pace: Pace,
     pub warned: Warned,
     /// The values of the flow's inputs when the integrator last restarted.
     pub flow_inputs: Vec<f64>,
@@ -74,6 +76,7 @@ impl Running {
             autonomous: flow.autonomous,
             linear: flow.mode.is_some(),
             integrals: flow.integrals.clone(),
+            is_dense: flow.dependences.is_none(),
             ..flowjump_numerics::Settings::new(nominals, settings.tolerance)
         });
         let samplers = layout.event.samplers.iter().map(|sampler| {
@@ -96,6 +99,7 @@ impl Running {
             samples: Samples::new(crossings),
             roots: RootFinder::new(crossings),
             chatter: Chatter::new(crossings, settings.stop - settings.start),
+            pace: Pace::new(time, settings.stop - settings.start),
             warned: Warned::default(),
             flow_inputs: vec![f64::NAN; flow.inputs.len()],
             loaded: f64::NAN,
@@ -137,6 +141,9 @@ impl Running {
                 let states = &machine.region(layout.offset)[layout.flow.state_place..][..layout.flow.states.len()];
                 self.integrator.restart(self.horizon, states, None);
             }
+        }
+        if let Some(covered) = self.pace.stalls(self.horizon) {
+            return Err(crawling(self.horizon, covered));
         }
         let limit = self.deadline.min(stop);
         (machine.effort, self.loaded) = (Effort::Nearby, f64::NAN);

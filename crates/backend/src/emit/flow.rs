@@ -15,7 +15,9 @@ use crate::system::TIME;
 /// A Jacobian of up to this size is dense.
 const MOST_DENSE: usize = 6;
 /// Sparsity is given up when the lists of dependences have this many entries in all.
-const MOST_ENTRIES: usize = 50_000_000;
+const MOST_ENTRIES: usize = 1_000_000;
+/// And this many more for each block.
+const MOST_ENTRIES_PER_BLOCK: usize = 200;
 /// No larger part is stepped exactly.
 const MOST_LINEAR: usize = 64;
 
@@ -76,7 +78,7 @@ impl Structure<'_> {
                 block.reads.iter().filter_map(|slot| by_slot.get(slot)).flat_map(|&list| &lists[list]).copied(),
             );
             entries += merged.len();
-            if entries > MOST_ENTRIES {
+            if entries > MOST_ENTRIES + MOST_ENTRIES_PER_BLOCK * self.blocks.len() {
                 return None;
             }
             merged.sort_unstable();

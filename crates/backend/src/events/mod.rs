@@ -2,5 +2,6 @@
 
 mod band;
 pub(crate) mod closing;
+pub(crate) mod guards;
 pub(crate) mod timing;
 pub(crate) mod watches;

@@ -14,7 +14,9 @@ use crate::system::Name;
 /// How much tearing may amplify rounding errors.
 const MOST_LINEAR_GAIN: f64 = 1e6;
 const MOST_NONLINEAR_GAIN: f64 = 1e12;
-/// A linear loop whose torn form would have more coefficients than this for each of its own is left whole.
+/// Long chains of assignments make Newton's method overshoot, so a larger nonlinear loop is left whole.
+const MOST_NONLINEAR_TORN: usize = 1000;
+/// A loop whose torn form would have more coefficients than this for each of its own is left whole.
 const MOST_FILL: usize = 30;
 
 /// A loop's equations, with the terms of each in its unknowns.
@@ -73,13 +75,15 @@ impl Planner<'_> {
             variable if variable.name == Name::Auxiliary => 0.5,
             _ => 1.0,
         }));
-        let mut tearing = tear(&entries, &merit, if is_linear { MOST_LINEAR_GAIN } else { MOST_NONLINEAR_GAIN });
-        let dependences = dependences(&entries, &tearing);
-        let size: usize = entries.iter().map(<[Entry]>::len).sum();
-        if is_linear && dependences.iter().map(Vec::len).sum::<usize>() > MOST_FILL * size {
+        let most_entries = MOST_FILL * entries.iter().map(<[Entry]>::len).sum::<usize>();
+        let torn = (is_linear || entries.len() <= MOST_NONLINEAR_TORN)
+            .then(|| tear(&entries, &merit, if is_linear { MOST_LINEAR_GAIN } else { MOST_NONLINEAR_GAIN }));
+        let torn = torn.and_then(|tearing| Some((dependences(&entries, &tearing, most_entries)?, tearing)));
+        let (dependences, tearing) = torn.unwrap_or_else(|| {
             let all = Vec::from_iter(0..whole.rows.len());
-            tearing = Tearing { torn: all.clone(), assigned: Vec::new(), residuals: all };
-        }
+            let own = entries.iter().map(|row| row.iter().map(|entry| entry.variable).collect()).collect();
+            (own, Tearing { torn: all.clone(), assigned: Vec::new(), residuals: all })
+        });
         let inner = Vec::from_iter(tearing.assigned.iter().map(|&(position, variable)| {
             let (equation, slot) = (self.problem.equations[whole.rows[position]], whole.slots[variable]);
             // Tearing has seen that the coefficient is a constant, so isolating cannot fail.
@@ -163,8 +167,8 @@ impl Planner<'_> {
     }
 }
 
-/// By equation, the positions of the torn variables that it depends on.
-fn dependences(equations: &Lists<Entry>, tearing: &Tearing) -> Vec<Vec<usize>> {
+/// By equation, the positions of the torn variables that it depends on, unless they are more than `most` in all.
+fn dependences(equations: &Lists<Entry>, tearing: &Tearing, mut most: usize) -> Option<Vec<Vec<usize>>> {
     let mut by_variable = vec![Vec::new(); equations.len()];
     let mut by_equation = by_variable.clone();
     tearing.torn.iter().enumerate().for_each(|(column, &variable)| by_variable[variable].push(column));
@@ -173,8 +177,9 @@ fn dependences(equations: &Lists<Entry>, tearing: &Tearing) -> Vec<Vec<usize>> {
         let mut columns = Vec::from_iter(equations[row].iter().flat_map(|e| by_variable[e.variable].iter().copied()));
         columns.sort_unstable();
         columns.dedup();
+        most = most.checked_sub(columns.len())?;
         variable.into_iter().for_each(|variable| by_variable[variable].clone_from(&columns));
         by_equation[row] = columns;
     }
-    by_equation
+    Some(by_equation)
 }

@@ -10,7 +10,7 @@ use flowjump_model::Binary;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::balance::undifferentiated;
-use super::elimination::{Pair, Pivot, Row, independent_columns};
+use super::elimination::{AT_START, Pivot, Row, Values, independent_columns};
 use super::index_reduction::Lineage;
 use super::problem::Problem;
 use crate::linear_form::LinearForms;
@@ -19,7 +19,7 @@ use crate::system::{ActionKind, Name, Role, StateSelect, System, TIME};
 /// A constraint's highest derivative, with the coefficients of the highest derivatives of variables in it.
 struct Constraint {
     order: u32,
-    entries: Vec<(Slot, Pair)>,
+    entries: Vec<(Slot, Values)>,
 }
 
 /// Variables with equal claims to be states, of which the best depend on the point.
@@ -54,10 +54,10 @@ pub(crate) fn dummy_derivatives(
         };
         let terms = forms.terms(&mut system.graph, [equation.left, equation.right], is_candidate);
         let entries = terms.iter().map(|&(slot, coefficient)| {
-            let unknown = || [0, 1].map(|point| arbitrary((slot, constraints.len(), point)));
-            let pair = coefficient.map_or_else(unknown, |node| generic(system, node, &mut values));
+            let unknown = || [0, 1, AT_START].map(|point| arbitrary((slot, constraints.len(), point)));
+            let entry = coefficient.map_or_else(unknown, |node| generic(system, node, &mut values));
             let nominal = system.variable(undifferentiated(system, slot)).nominal.and_then(|n| system.graph.value(n));
-            (slot, pair.map(|value| value * nominal.filter(|nominal| nominal.is_normal()).unwrap_or(1.0)))
+            (slot, entry.map(|value| value * nominal.filter(|nominal| nominal.is_normal()).unwrap_or(1.0)))
         });
         let entries = entries.filter(|entry| entry.1[0] != 0.0).collect();
         constraints.push(Constraint { order: lineage.order, entries });
@@ -144,17 +144,20 @@ fn arbitrary(seed: impl std::hash::Hash) -> f64 {
 }
 
 /// The value of `root` at two points where variables and calls have arbitrary values, and both sides of a choice
-/// contribute. Only what changes between events differs between the two.
-fn generic(system: &mut System, root: NodeId, known: &mut NodeMap<Pair>) -> Pair {
+/// contribute. Only what changes between events differs between the two. At a third, variables have their start values.
+fn generic(system: &mut System, root: NodeId, known: &mut NodeMap<Values>) -> Values {
     let System { graph, variables, .. } = system;
     graph.fold(root, known, |graph, id, operands| {
         let varies = match graph.node(id) {
             Node::Load(slot) => slot == TIME || variables[slot.index()].role == Role::Continuous,
             _ => operands.iter().any(|pair| pair[0] != pair[1]),
         };
-        [0, 1].map(|point| {
+        [0, 1, AT_START].map(|point| {
             let value = match (graph.node(id), operands) {
                 (Node::Constant(bits), _) => return f64::from_bits(bits),
+                (Node::Load(slot), _) if point == AT_START => {
+                    variables[slot.index()].start.and_then(|start| graph.value(start)).unwrap_or(f64::NAN)
+                }
                 (Node::Unary(operator, _), &[a]) => operator.apply(a[point]),
                 (Node::Binary(operator @ (Binary::Add | Binary::Subtract), ..), &[a, b]) => {
                     let sum = operator.apply(a[point], b[point]);

@@ -27,6 +27,8 @@ const CLOCKED_RESTARTS: u32 = 64;
 /// go by the error take over.
 const MOST_EXACT_STEPS: u32 = 1000;
 
+const LARGE_DENSE: u64 = 300;
+
 /// Integrates one [`Ode`]. Call [`Self::restart`] first, and again whenever the states or the equations jump.
 pub struct Integrator {
     state: State,
@@ -41,6 +43,8 @@ pub struct Integrator {
     bdf: Option<Box<Bdf>>,
     exact: Option<Box<Exact>>,
     may_be_exact: bool,
+    /// Before this many steps, stiffness is not looked for.
+    least_explicit_steps: u64,
     /// Exact steps since the last restart.
     exact_steps: u32,
     restarts: Restarts,
@@ -65,6 +69,12 @@ impl Integrator {
             bdf: None,
             exact: None,
             may_be_exact: settings.method == Method::Auto && Exact::applies_to(&settings),
+            least_explicit_steps: match settings.nominals.len() as u64 {
+                _ if settings.method != Method::Auto => u64::MAX,
+                // About as many steps as one factorization of a large, full matrix costs.
+                states if settings.is_dense && states > LARGE_DENSE => states * states / 200,
+                _ => 0,
+            },
             exact_steps: 0,
             restarts: Restarts::default(),
             restarts_at_limit: 0,
@@ -122,7 +132,7 @@ impl Integrator {
         if self.next == Stepper::Explicit {
             self.explicit.step(ode, state, limit)?;
             // A step that ends at the limit was not held back by stability.
-            let is_watched = state.settings.method == Method::Auto && state.t < limit;
+            let is_watched = state.statistics.steps >= self.least_explicit_steps && state.t < limit;
             if is_watched && self.choice.wants_stiffness(state.statistics.steps) {
                 let stiffness = self.explicit.squared_stiffness(state);
                 if self.choice.is_unstable(stiffness) && self.retract_if_unstable(ode) {

@@ -57,6 +57,8 @@ pub struct Settings {
     /// States that no derivative reads, such as an energy meter. `autonomous` and `linear` need not hold for their
     /// derivatives. List only those for which one of the two would otherwise fail.
     pub integrals: Vec<usize>,
+    /// [`Ode::pattern`] will give `None`.
+    pub is_dense: bool,
 }
 
 impl Settings {
@@ -70,6 +72,7 @@ impl Settings {
             autonomous: false,
             linear: false,
             integrals: Vec::new(),
+            is_dense: false,
         }
     }
 }
