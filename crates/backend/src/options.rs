@@ -13,6 +13,8 @@ pub struct Options {
     pub probes: Vec<Output>,
     /// Keeps independent parts under one integrator.
     pub in_one_part: bool,
+    /// Takes no short cuts in locating and settling events.
+    pub plain_events: bool,
 }
 
 /// An element, in row-major order, of a flat variable with a numeric value.

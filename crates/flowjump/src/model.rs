@@ -226,7 +226,7 @@ impl Translation {
         let outputs = columns.iter().map(|column| column.output).collect();
         let is_observed = plan.is_joined || plan.is_logged;
         let probes = if is_observed { select::everything(&self.flat) } else { Vec::new() };
-        let options = Options { tunable, outputs, probes, in_one_part: is_observed };
+        let options = Options { tunable, outputs, probes, in_one_part: is_observed, plain_events: false };
         let mut program = flowjump_backend::compile(self.flat.clone(), &options, self.host.clone())
             .map_err(|diagnostic| Error::located(ErrorKind::Model, *diagnostic, &self.sources))?;
         let warnings = Warning::all(std::mem::take(&mut program.layout.warnings), &self.sources);

@@ -59,7 +59,10 @@ pub(crate) fn program(
     let mut emitter = Emitter::new(&mut system, Places::regional(partition.parts.len() >= MANY_PARTS));
     let mut parts = Vec::with_capacity(partition.parts.len());
     for members in &partition.parts {
-        let part = emitter.part(&solution, members, &delays, offset);
+        let mut part = emitter.part(&solution, members, &delays, offset);
+        if options.plain_events {
+            (part.event.closing, part.crossings.singles) = (None, Vec::new());
+        }
         homes.add(parts.len(), &part, |slot| partition.is_owned(slot));
         offset += emitter.places.size();
         parts.push(part);

@@ -41,7 +41,8 @@ pub(crate) fn independent_columns(mut rows: Vec<Row>, classes: &[u8]) -> Vec<Piv
     rows.iter().enumerate().for_each(|(row, entries)| entries.iter().for_each(|e| users[e.0 as usize].push(row)));
     let entry = |row: &Row, column: u32| row.binary_search_by_key(&column, |e| e.0).map_or([0.0; 3], |at| row[at].1);
     let (mut pivots, mut merged) = (Vec::new(), Row::new());
-    let demands = |column| [Demand::Dominant, Demand::Constant, Demand::LargeAtStart, Demand::Any].map(|demand| (demand, column));
+    let demands =
+        |column| [Demand::Dominant, Demand::Constant, Demand::LargeAtStart, Demand::Any].map(|demand| (demand, column));
     let mut turns = Vec::from_iter((0..classes.len() as u32).flat_map(demands));
     turns.sort_by_key(|&(demand, column)| (classes[column as usize], demand));
     for (demand, column) in turns {
@@ -63,7 +64,7 @@ pub(crate) fn independent_columns(mut rows: Vec<Row>, classes: &[u8]) -> Vec<Piv
                 }
                 Demand::Constant => is_constant(own),
                 Demand::LargeAtStart => weight(row, 0) >= 0.1 * best && weight(row, AT_START) >= 0.01,
-Demand::Any => weight(row, 0) >= 0.1 * best,
+                Demand::Any => weight(row, 0) >= 0.1 * best,
             }
         };
         let Some(&chosen) = holders.iter().filter(|&&row| is_sound(row)).min_by_key(|&&row| rows[row].len()) else {

@@ -5,6 +5,7 @@ mod events;
 mod joined;
 mod launch;
 mod libraries;
+mod mechanisms;
 mod models;
 mod simulate;
 mod support;
