@@ -1,6 +1,6 @@
 //! The rules that refuse a model which could be flattened, but which the specification forbids.
 //!
-//! They change nothing, and look only at what the model uses. Rules on the text of a class run once for all its
+//! They look only at what the model uses. Rules on the text of a class run once for all its
 //! instances; rules that need types run on the flat model. Those on lookup and inheritance are in [`crate::instance`].
 
 mod classes;
@@ -11,6 +11,7 @@ mod functions;
 mod operators;
 mod placement;
 mod sections;
+mod stale;
 
 use std::sync::Arc;
 

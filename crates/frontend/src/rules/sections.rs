@@ -35,7 +35,11 @@ impl Flattener<'_> {
             assigned_in_when[id.index()] = true;
         }
         let has_clocks = self.rules.has_clocks || self.model.variables.iter().any(|found| found.ty == Type::Clock);
-        Checker { flattener: self, assigned_in_when, has_clocks }.model()
+        let checker = Checker { flattener: self, assigned_in_when, has_clocks };
+        checker.model()?;
+        let warnings = checker.stale_field_warnings();
+        self.model.equations.extend(warnings);
+        Ok(())
     }
 
     fn check_assigned_locally(&mut self, id: VariableId, span: Span, instance: InstanceId) -> Result<()> {
