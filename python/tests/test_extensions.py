@@ -97,7 +97,7 @@ def test_an_unreachable_handler_is_a_warning():
 
 def test_endless_events_are_reported():
     def wire(_, setup):
-        setup.on(lambda event, cx: [A()] * 1000, event=[SimulationStarted, A], returns=A)
+        setup.on(lambda event, cx: A(), event=[SimulationStarted, A], returns=A)
 
     with pytest.raises(flowjump.SimulationError, match="events do not end at time 0"):
         notes(wire)

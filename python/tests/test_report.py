@@ -66,7 +66,7 @@ def test_variables_are_searched_and_plotted_with_units(ball):
 
 
 def test_dragging_zooms_and_double_clicking_comes_back(ball):
-    bounces = ball.locator("#events button", has_text="h < 0")
+    bounces = ball.locator("#events button", has_text="h < 0 → bounces, v")
     expect(bounces).to_have_count(6)
     ball.mouse.move(*point(ball, 0.2))
     ball.mouse.down()
@@ -82,6 +82,12 @@ def test_picking_a_mark_shows_causes_and_changes(ball):
     ball.mouse.click(*point(ball, 0.4515 / 3))
     for text in ("h < 0 at Model.mo:11", "bounces: 0 → 1", "v: -4.429"):
         expect(ball.locator("#detail")).to_contain_text(text)
+
+
+def test_an_event_that_changes_no_discrete_variable_can_be_picked(report):
+    page = report("model Kink Real x = if time > 0.5 then time else 0.5; end Kink;")
+    page.mouse.click(*point(page, 0.5))
+    expect(page.locator("#detail")).to_contain_text("time > 0.5 at Model.mo:1")
 
 
 def test_names_and_descriptions_stay_text(report):
@@ -111,7 +117,8 @@ def test_one_row_in_a_million_shows_as_a_spike(report, interval, summary):
     highest_ink = page.evaluate("""() => {
       const canvas = document.querySelector("canvas");
       const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-      const first = data.findIndex((blue, at) => at % 4 === 2 && blue > 200 && data[at - 2] < 80) >> 2;
+      const isInk = (blue, at) => at % 4 === 2 && blue > 200 && data[at - 2] < 80 && data[at + 1] > 100;
+      const first = data.findIndex(isInk) >> 2;
       return [(first % canvas.width - 64) / (canvas.width - 76), first / canvas.width / canvas.height];
     }""")
     assert highest_ink[0] == pytest.approx(0.7, abs=0.01)

@@ -5,7 +5,6 @@ import sys
 import DyMat
 import matplotlib.figure
 import numpy as np
-import pandas as pd
 import pytest
 import scipy.io
 
@@ -30,8 +29,10 @@ def test_a_plot_has_the_values_and_the_unit(result):
 
 def test_csv_reads_back_exactly(result, tmp_path):
     result.write(tmp_path / "r.csv")
-    frame = pd.read_csv(tmp_path / "r.csv", index_col="time", float_precision="round_trip").astype(float)
-    pd.testing.assert_frame_equal(frame, result.to_pandas(), check_exact=True)
+    table = np.genfromtxt(tmp_path / "r.csv", delimiter=",", names=True)
+    assert table.dtype.names == ("time", "level", "alarms", "area")
+    for name in table.dtype.names:
+        np.testing.assert_array_equal(table[name], result[name])
 
 
 def test_scipy_reads_a_mat_file(result, tmp_path):

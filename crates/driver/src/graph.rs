@@ -84,7 +84,7 @@ impl Graph {
     pub fn to_mermaid(&self) -> String {
         let mut text = "flowchart LR\n  classDef unreachable stroke-dasharray: 4 4\n".to_owned();
         for (index, node) in self.shown() {
-            let plain = |c: char| c.is_alphanumeric() || " _.,:-".contains(c);
+            let plain = |c: char| c.is_alphanumeric() || " _.,:-()[]=".contains(c);
             let escape = |c: char| if plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) };
             let label: String = node.name.chars().map(escape).collect();
             let (open, close) = if node.is_handler { ("[", "]") } else { ("([", "])") };

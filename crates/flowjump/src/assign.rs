@@ -36,6 +36,16 @@ pub(crate) fn target<'a>(names: &Names<'a>, name: &str) -> Option<(Found<'a>, bo
     names.find(name).map(|found| (found, false)).or_else(start)
 }
 
+/// The names among the overrides that are of variables, and not of parameters or start values.
+pub(crate) fn bound_variables(model: &FlatModel, overrides: &Overrides) -> Vec<String> {
+    if overrides.is_empty() {
+        return Vec::new();
+    }
+    let names = Names::new(model);
+    let is_unknown = |Found { variable, .. }| variable.variability > Variability::Parameter;
+    overrides.iter().map(|(name, _)| name).filter(|name| names.find(name).is_some_and(is_unknown)).cloned().collect()
+}
+
 /// The numbers to give a compiled model, or `None` if only the front end can apply the value, or say why not.
 pub(crate) fn tuned(names: &Names<'_>, name: &str, value: &Value) -> Option<Vec<(Name, f64)>> {
     let (Found { id, variable, elements, shape }, is_start) = target(names, name)?;

@@ -12,7 +12,7 @@ use flowjump_externals::Host;
 use flowjump_frontend::Library;
 use flowjump_model::FlatModel;
 use flowjump_runtime::Compiled;
-use flowjump_syntax::Sources;
+use flowjump_syntax::{Diagnostic, Sources};
 use rustc_hash::FxHashSet;
 
 use crate::assign::{self, Assignments, Overrides};
@@ -56,6 +56,8 @@ pub(crate) struct Translation {
     pub warnings: Vec<Warning>,
     pub took: Duration,
     host: Host,
+    /// The variables that were given a value, which adds an equation.
+    bound: Vec<String>,
     programs: Cache<Recipe, Result<Arc<Program>>>,
 }
 
@@ -201,13 +203,20 @@ impl Translator {
             .map_err(|diagnostic| crate::load::wrong(*diagnostic, library))?;
         let sources = library.sources();
         let (flat, warnings) = (Arc::new(flattened.model), Warning::all(flattened.warnings, &sources));
-        Ok(Arc::new(Translation { flat, sources, warnings, took: began.elapsed(), host, programs: Cache::default() }))
+        let (bound, took) = (assign::bound_variables(&flat, overrides), began.elapsed());
+        Ok(Arc::new(Translation { flat, sources, warnings, took, host, bound, programs: Cache::default() }))
     }
 }
 
 impl Translation {
     fn program(&self, recipe: Recipe) -> Result<Arc<Program>> {
         self.programs.get(&recipe, || self.compile(&recipe).map(Arc::new))
+    }
+
+    fn refusal(&self, diagnostic: Diagnostic) -> Error {
+        let hints =
+            self.bound.iter().map(|name| format!("`{name}` is no parameter; its start value is `{name}.start`"));
+        hints.fold(Error::located(ErrorKind::Model, diagnostic, &self.sources), Error::hint)
     }
 
     fn compile(&self, Recipe { tunable: names, plan }: &Recipe) -> Result<Program> {
@@ -228,7 +237,7 @@ impl Translation {
         let probes = if is_observed { select::everything(&self.flat) } else { Vec::new() };
         let options = Options { tunable, outputs, probes, in_one_part: is_observed, plain_events: false };
         let mut program = flowjump_backend::compile(self.flat.clone(), &options, self.host.clone())
-            .map_err(|diagnostic| Error::located(ErrorKind::Model, *diagnostic, &self.sources))?;
+            .map_err(|diagnostic| self.refusal(*diagnostic))?;
         let warnings = Warning::all(std::mem::take(&mut program.layout.warnings), &self.sources);
         let compiled = Compiled::new(program, self.sources.clone());
         Ok(Program { compiled, columns: columns.into(), warnings, took: began.elapsed() })

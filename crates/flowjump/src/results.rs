@@ -87,7 +87,7 @@ impl Results {
     /// Writes a MAT file if the name ends in `.mat`, a report if it ends in `.html`, and CSV otherwise.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html")) {
+        if report::is_report(path) {
             let mut envelope = Envelope::for_report(self.columns.len());
             self.replay(&mut envelope);
             let events = report::Events::of(&self.events);

@@ -84,8 +84,8 @@ pub struct RunOptions {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
 pub struct OutputOptions {
-    /// The result: CSV, MAT if it ends in .mat, or - for standard output [default: MODEL_res.csv, unless --plot or
-    /// --report is given]
+    /// The result: CSV, MAT for .mat, a report for .html, or - for standard output [default: MODEL_res.csv, unless
+    /// --plot or --report is given]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// Log each event with its cause and its changes

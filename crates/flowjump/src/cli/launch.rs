@@ -63,7 +63,7 @@ pub fn run(Run { file, allow_system, report, plot, stats }: Run, registry: &Regi
     let (model, settings) = load(&launch, section, allow_system)?;
     let (output, events) = (launch.output.result.clone(), launch.output.events.clone());
     let options = OutputOptions { output, events, report, plot, stats };
-    execute(&model, settings, &options, !extensions.is_empty(), |builder| extensions.add_to(builder).build()?.run())
+    execute(&model, settings, options, !extensions.is_empty(), |builder| extensions.add_to(builder).build()?.run())
 }
 
 pub fn graph(Graph { file, format }: Graph, registry: &Registry<'_>) -> Result<()> {
@@ -81,7 +81,7 @@ pub fn graph(Graph { file, format }: Graph, registry: &Registry<'_>) -> Result<(
     match &launch.model {
         Some(section) => {
             let (model, settings) = load(&launch, section, false)?;
-            execute(&model, settings, &OutputOptions::default(), true, draw)?;
+            execute(&model, settings, OutputOptions::default(), true, draw)?;
         }
         None => _ = draw(launch.times(Simulation::builder()))?,
     }

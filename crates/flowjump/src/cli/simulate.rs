@@ -13,7 +13,7 @@ use super::terminal::{self, Progress, rounded};
 use super::{interrupt, plot, statistics};
 use crate::error::{Error, Result};
 use crate::model::Plan;
-use crate::report::{Envelope, Events, Page};
+use crate::report::{Envelope, Events, Page, is_report};
 use crate::run::{Ending, Run, Streams, alone};
 use crate::select::Selection;
 use crate::write::{LateFile, ResultFile, is_mat};
@@ -25,17 +25,23 @@ pub fn command(Simulate { model, run, mut output }: Simulate) -> Result<()> {
         let name = model.name().rsplit('.').next().unwrap_or_default();
         output.output = Some(format!("{}_res.csv", name.replace(|c: char| !c.is_alphanumeric(), "_")).into());
     }
-    execute(&model, run.settings(set)?, &output, false, alone)
+    execute(&model, run.settings(set)?, output, false, alone)
 }
 
 /// With `is_joined`, `join` may add extensions to the builder before it runs it.
 pub fn execute(
     model: &Model,
     settings: Settings,
-    options: &OutputOptions,
+    mut options: OutputOptions,
     is_joined: bool,
     join: impl FnOnce(Builder<'_>) -> Ending,
 ) -> Result<()> {
+    if options.report.is_none() {
+        options.report = options.output.take_if(|path| is_report(path));
+    }
+    if [&options.events, &options.report].into_iter().flatten().any(|path| path == Path::new("-")) {
+        return Err(Error::usage("only the result can go to standard output; name a file for the log or the report"));
+    }
     check_paths([&options.output, &options.events, &options.report].into_iter().flatten())?;
     let is_logged = options.events.is_some() || options.report.is_some();
     let mut plan = Plan { is_joined, is_logged, ..Plan::of(&settings) };
@@ -47,7 +53,7 @@ pub fn execute(
     run.interrupt = Some(interrupt::flag());
 
     let began = Instant::now();
-    let (mut rows, mut log) = (Rows::new(&run, options), Log::new(options));
+    let (mut rows, mut log) = (Rows::new(&run, &options), Log::new(&options));
     let bar = Progress::new();
     let mut progress = |time: f64| {
         bar.show((time - run.grid.start) / (run.grid.stop - run.grid.start), || format!("t = {}", rounded(time)));

@@ -88,3 +88,7 @@ fn embed(out: &mut impl Write, id: &str, text: &[u8]) -> io::Result<()> {
     }
     writeln!(out, "</script>")
 }
+
+pub(crate) fn is_report(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html"))
+}

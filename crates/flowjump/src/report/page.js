@@ -3,6 +3,7 @@
 const COLOURS = ["#2a7de1", "#d6455d", "#1b9e77", "#9467bd", "#17a2b8", "#a6761d", "#e377c2", "#7f7f7f"];
 const LISTED = 300;
 const LISTED_CAUSES = 30;
+const LISTED_CHANGES = 3;
 
 const byId = (id) => document.getElementById(id);
 const about = JSON.parse(byId("about").textContent);
@@ -104,7 +105,11 @@ function listen(chart) {
     const after = lowerBound(eventTimes, chart.timeAt(right));
     const distance = (at) => Math.abs(chart.x(at) - right);
     const [near] = eventTimes.slice(Math.max(after - 1, 0), after + 1).sort((a, b) => distance(a) - distance(b));
-    if (distance(near) < 12) pick(events.findLast((event) => event.time === near && event.changes.length));
+    if (distance(near) < 12) {
+      // Of the events under one mark, one that changes something tells the most.
+      const marked = events.filter((event) => Math.abs(chart.x(event.time) - chart.x(near)) < 1);
+      pick(marked.findLast((event) => event.changes.length) ?? marked[0]);
+    }
     draw();
   };
   canvas.onwheel = (wheel) => {
@@ -134,7 +139,11 @@ function eventButton(event, text) {
 
 function listEvents() {
   const visible = events.slice(lowerBound(eventTimes, view.from)).filter((event) => event.time <= view.to);
-  const title = (event) => event.event ?? event.fired.map((source) => source.text).join(", ");
+  const title = ({ event, fired, changes }) => {
+    const changed = changes.slice(0, LISTED_CHANGES).map((change) => change.var);
+    if (changes.length > LISTED_CHANGES) changed.push("…");
+    return (event ?? fired.map((source) => source.text).join(", ")) + (changed.length ? ` → ${changed.join(", ")}` : "");
+  };
   const entries = visible.slice(0, LISTED).map((event) => eventButton(event, title(event)));
   if (visible.length > LISTED) entries.push(note(`${visible.length - LISTED} more; zoom in to list them`));
   if (about.events > records.length) {

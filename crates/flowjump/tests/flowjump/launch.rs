@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Ended, Folder, tests_folder};
+use crate::support::{Folder, tests_folder};
 
 /// A tank whose pump follows a table, in the folder `plant`.
 fn plant() -> Folder {
@@ -15,13 +15,9 @@ fn plant() -> Folder {
     folder
 }
 
-fn flowjump(folder: &Folder, arguments: &str) -> Ended {
-    folder.finish(folder.command().args(arguments.split(' ')))
-}
-
 #[track_caller]
 fn succeed(folder: &Folder, arguments: &str) -> String {
-    let ended = flowjump(folder, arguments);
+    let ended = folder.run(arguments);
     assert_eq!(ended.status, Some(0), "{ended:?}");
     ended.stdout
 }
@@ -56,7 +52,7 @@ fn explain_names_the_relation_and_ranks_the_sources() {
     assert!(succeed(&folder, "explain plant/events.jsonl --var inflow").contains("schedule(pump.csv)"));
     let ranking = succeed(&folder, "explain plant/events.jsonl");
     assert!(ranking.lines().any(|line| line.trim().starts_with("3 ") && line.contains("level > 1.5")), "{ranking}");
-    let misspelt = flowjump(&folder, "explain plant/events.jsonl --var alarm");
+    let misspelt = folder.run("explain plant/events.jsonl --var alarm");
     assert!(misspelt.status == Some(1) && misspelt.stderr.contains("did you mean `alarms`?"), "{misspelt:?}");
 }
 
@@ -74,7 +70,7 @@ fn a_wrong_table_leaves_the_last_outputs() {
     folder.write("plant/result.csv", "kept");
     folder.write("plant/events.jsonl", "kept");
     folder.write("plant/pump.csv", "\ntime,level\n1,2\n");
-    let ended = flowjump(&folder, "run plant/launch.toml");
+    let ended = folder.run("run plant/launch.toml");
     assert!(
         ended.status == Some(1) && ended.stderr.contains("pump.csv:2: the column `level` is no input"),
         "{ended:?}"

@@ -81,6 +81,7 @@ fn wrong_usage_says_why() {
         ("--set rate", "area=2"),
         ("--solver dassl", "rosenbrock"),
         ("-o Plant.mo", "a Modelica file"),
+        ("--events -", "standard output"),
         ("-o a.csv --events ./a.csv", "two purposes"),
     ] {
         folder.run(&format!("simulate Plant.mo {options}")).expect(2, &[text]);
@@ -88,6 +89,7 @@ fn wrong_usage_says_why() {
     folder.run("simulate Circuits.mo").expect(2, &["Circuits.LimitedCurrent, Circuits.ResetVoltage"]);
     folder.run("simulate").expect(2, &["name a .mo file"]);
     folder.run("simulate Plant.mo --set rat=1").expect(1, &["`rate`"]);
+    folder.run("simulate Plant.mo --set x=ones(2,2)").expect(1, &["its start value is `x.start`"]);
     folder.run("simulate Plan.mo").expect(1, &["Plan.mo"]);
     assert_eq!(folder.read("Plant.mo"), PLANT);
     assert!(!folder.path("Plant_res.csv").exists());
@@ -134,6 +136,14 @@ fn ctrl_c_keeps_the_rows() {
     std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     folder.wait(child).expect(130, &["interrupted", "a.csv keeps the rows"]);
     assert!(folder.read("a.csv").ends_with("\r\n") && folder.trace("a.csv").at("T", 0.0) == 15.0);
+}
+
+#[test]
+fn a_result_named_as_a_page_is_a_report() {
+    let folder = Folder::with(&[("Plant.mo", PLANT)]);
+    folder.run("simulate Plant.mo -o a.html").expect(0, &[]);
+    folder.run("simulate Plant.mo --report b.html").expect(0, &[]);
+    assert_eq!(folder.read("a.html"), folder.read("b.html"));
 }
 
 #[test]

@@ -57,6 +57,13 @@ fn tables_come_from_spreadsheets() {
 }
 
 #[test]
+fn the_summary_keeps_the_columns_of_the_table() {
+    let folder = Folder::with(&[("Ramp.mo", RAMP), ("gaps.csv", "n,slope\n,2\n1,\n")]);
+    let ended = folder.run("sweep Ramp.mo --table gaps.csv --var x").expect(0, &[]);
+    assert_eq!(summary(&ended.stdout), ["run,n,slope,status,time,x", "1,,2,ok,1,2", "2,1,,ok,1,1"]);
+}
+
+#[test]
 fn mistakes_are_found_before_the_runs() {
     let tables = [("name.csv", "n,slop\n1,2\n"), ("cell.csv", "slope\n1\nsteep\n")];
     let folder = Folder::with(&[("Ramp.mo", RAMP), tables[0], tables[1]]);

@@ -36,7 +36,7 @@ pub fn command(Sweep { model, vary, table, output, results, jobs, run }: Sweep) 
     simulate::check_paths(table.iter().chain(&output))?;
     let (model, set) = super::load(model)?;
     let names = Names::new(&model.loaded().flat);
-    let sets = sets::read(&vary, table.as_deref(), &names)?;
+    let (varied, sets) = sets::read(&vary, table.as_deref(), &names)?;
     let mut settings = run.settings(set)?;
     let plan = Plan::of(&settings);
     // A misspelt name or a wrong setting is one error, and not one for each run.
@@ -68,7 +68,7 @@ pub fn command(Sweep { model, vary, table, output, results, jobs, run }: Sweep) 
     });
     drop(bar);
 
-    let write = |out: &mut dyn Write| write_summary(out, &sets, &summaries);
+    let write = |out: &mut dyn Write| write_summary(out, &varied, &sets, &summaries);
     match output.filter(|path| path != Path::new("-")) {
         Some(path) => File::create(&path)
             .and_then(|mut file| write(&mut file))
@@ -101,8 +101,13 @@ fn summarize(run: &Run<'_>, file: Option<&Path>) -> Summary {
     Summary { last, warnings: outcome.warnings, failure }
 }
 
-fn write_summary(out: &mut dyn Write, sets: &[ParameterSet], summaries: &[Summary]) -> io::Result<()> {
-    let parameters: IndexSet<&str> = sets.iter().flatten().map(|(name, _)| name.as_str()).collect();
+fn write_summary(
+    out: &mut dyn Write,
+    varied: &[String],
+    sets: &[ParameterSet],
+    summaries: &[Summary],
+) -> io::Result<()> {
+    let parameters: IndexSet<&str> = varied.iter().map(String::as_str).collect();
     // A structural parameter can change which variables there are.
     let recorded = summaries.iter().flat_map(|summary| &summary.last).flat_map(|(columns, _)| columns.iter());
     let variables: IndexSet<&str> = recorded.map(Column::name).filter(|name| !parameters.contains(name)).collect();

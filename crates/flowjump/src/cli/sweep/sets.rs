@@ -11,23 +11,24 @@ use crate::names::{Names, compact};
 use crate::sweep::{MAX_RUNS, too_many_runs};
 use crate::{ParameterSet, Value};
 
-/// There is at least one.
-pub fn read(vary: &[(String, String)], table: Option<&Path>, names: &Names<'_>) -> Result<Vec<ParameterSet>> {
+/// The names that are varied, in the order given, and at least one set.
+pub type Sets = (Vec<String>, Vec<ParameterSet>);
+
+pub fn read(vary: &[(String, String)], table: Option<&Path>, names: &Names<'_>) -> Result<Sets> {
     let axes = vary.iter().map(|(name, text)| Ok((compact(name).into_owned(), axis(name, text)?)));
     let axes = axes.collect::<Result<Vec<_>>>()?;
-    let rows = table.map_or(Ok(vec![Vec::new()]), |path| rows(path, names))?;
-    for (position, (name, _)) in axes.iter().enumerate() {
-        if axes[..position].iter().any(|(other, _)| other == name)
-            || rows.iter().flatten().any(|(other, _)| other == name)
-        {
+    let (mut varied, rows) = table.map_or(Ok((Vec::new(), vec![Vec::new()])), |path| rows(path, names))?;
+    for (name, _) in &axes {
+        if varied.contains(name) {
             return Err(Error::usage(format!("`{name}` is varied twice; give all its values in one place")));
         }
+        varied.push(name.clone());
     }
     let grid = crate::grid(&axes)?;
     if grid.len() * rows.len() > MAX_RUNS {
         return Err(too_many_runs());
     }
-    Ok(rows.iter().flat_map(|row| grid.iter().map(move |point| [&row[..], point].concat())).collect())
+    Ok((varied, rows.iter().flat_map(|row| grid.iter().map(move |point| [&row[..], point].concat())).collect()))
 }
 
 fn axis(name: &str, text: &str) -> Result<Vec<Value>> {
@@ -66,7 +67,7 @@ fn range(text: &str, first: f64, step: f64, last: f64) -> Result<impl Iterator<I
     Ok((0..=steps as usize).map(move |index| Value::parse(&format!("{:.decimals$}", first + index as f64 * step))))
 }
 
-fn rows(path: &Path, names: &Names<'_>) -> Result<Vec<ParameterSet>> {
+fn rows(path: &Path, names: &Names<'_>) -> Result<Sets> {
     let table = Table::read(path, "a parameter of the model", |cell| column(names, cell).is_some())?;
     let mut columns: Vec<(String, Option<Type>)> = Vec::new();
     for heading in table.columns() {
@@ -83,7 +84,8 @@ fn rows(path: &Path, names: &Names<'_>) -> Result<Vec<ParameterSet>> {
         let filled = columns.iter().enumerate().filter(|&(place, _)| !row.text(place).is_empty());
         filled.map(|(place, (name, ty))| Ok((name.clone(), value(row, place, *ty)?))).collect()
     };
-    table.rows().map(set).collect()
+    let sets = table.rows().map(set).collect::<Result<_>>()?;
+    Ok((columns.into_iter().map(|(name, _)| name).collect(), sets))
 }
 
 /// The name that a heading stands for, and its type if it is a scalar. Letter case counts only where it tells two
