@@ -167,6 +167,11 @@ impl Connector {
         }
     }
 
+    /// An overdetermined array of no elements is no node of the connection graph.
+    pub(super) fn is_empty_node(&self) -> bool {
+        matches!(self, Self::Overdetermined(_)) && self.first().is_none()
+    }
+
     /// The first element, which stands for a record or array that is connected as a unit.
     pub(super) fn first(&self) -> Option<Element> {
         match self {

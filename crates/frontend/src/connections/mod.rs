@@ -71,7 +71,9 @@ impl Connections {
     }
 
     pub fn root(&mut self, node: &Connector, origin: Origin) -> Result<()> {
-        self.graph.add_root(graph::node_of(node, origin.span)?, None, origin.span);
+        if !node.is_empty_node() {
+            self.graph.add_root(graph::node_of(node, origin.span)?, None, origin.span);
+        }
         Ok(())
     }
 
@@ -80,12 +82,16 @@ impl Connections {
             let message = format!("the priority of a potential root is {priority}");
             return Err(Diagnostic::error(message).at(origin.span, "must be 0 or more"));
         }
-        self.graph.add_root(graph::node_of(node, origin.span)?, Some(priority), origin.span);
+        if !node.is_empty_node() {
+            self.graph.add_root(graph::node_of(node, origin.span)?, Some(priority), origin.span);
+        }
         Ok(())
     }
 
     pub fn branch(&mut self, a: &Connector, b: &Connector, origin: Origin) -> Result<()> {
-        self.graph.add_branch(graph::node_of(a, origin.span)?, graph::node_of(b, origin.span)?, origin.span);
+        if !(a.is_empty_node() && b.is_empty_node()) {
+            self.graph.add_branch(graph::node_of(a, origin.span)?, graph::node_of(b, origin.span)?, origin.span);
+        }
         Ok(())
     }
 
@@ -154,7 +160,7 @@ impl Resolved {
     }
 
     pub fn is_root(&self, node: &Connector, span: Span) -> Result<bool> {
-        Ok(self.forest.is_root(graph::node_of(node, span)?))
+        Ok(!node.is_empty_node() && self.forest.is_root(graph::node_of(node, span)?))
     }
 
     pub fn rooted(&self, node: &Connector, span: Span) -> Result<bool> {

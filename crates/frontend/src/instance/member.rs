@@ -239,7 +239,7 @@ impl<'a> Flattener<'a> {
             if replaced.place.repeats(&modifier) {
                 return Err(error(format!("`{name}` is redeclared twice"), modifier.span, "redeclared again here"));
             }
-            self.check_redeclaration(replaced.element, element)?;
+            self.check_redeclaration(replaced.element, versions.len() == 1, element)?;
             // With no `constrainedby`, the first declaration is the constraining type, and its modifiers stay.
             if versions.len() > 1 || replaced.element.constraint.is_some() {
                 kept.remove(own);

@@ -163,6 +163,7 @@ pub(crate) struct Flattener<'a> {
     top_level: FxHashMap<Name, ClassId>,
     enumerations: FxHashMap<*const ast::Class, EnumId>,
     open: FxHashSet<Question>,
+    warned: FxHashSet<(String, Option<Span>)>,
     requirements: subtype::Requirements<'a>,
     argument_index: modifier::ArgumentIndex<'a>,
 }
@@ -236,6 +237,7 @@ impl<'a> Flattener<'a> {
             top_level: FxHashMap::default(),
             enumerations: FxHashMap::default(),
             open: FxHashSet::default(),
+            warned: FxHashSet::default(),
             requirements: subtype::Requirements::default(),
             argument_index: modifier::ArgumentIndex::default(),
         };
@@ -257,7 +259,7 @@ impl<'a> Flattener<'a> {
     }
 
     pub fn warn(&mut self, warning: Box<Diagnostic>) {
-        if !self.warnings.contains(&warning) {
+        if self.warned.insert((warning.message.clone(), warning.labels.first().map(|label| label.span))) {
             self.warnings.push(*warning);
         }
     }

@@ -21,6 +21,10 @@ fn may_extend(derived: Restriction, base: Restriction) -> bool {
         )
 }
 
+fn is_short(class: &ast::Class) -> bool {
+    matches!(class.kind, ClassKind::Short(_))
+}
+
 impl<'a> Flattener<'a> {
     pub(super) fn check_base_restriction(&self, derived: &ast::Class, base: &Form, span: Span) -> Result<()> {
         let is_long = matches!(derived.kind, ClassKind::Long { .. });
@@ -76,8 +80,14 @@ impl<'a> Flattener<'a> {
                 error(format!("`{name}` is inherited twice, with different values"), a.element.span(), "declared here");
             return Err(first.into_iter().chain(second).fold(error, |error, span| error.at(span, "given here")));
         }
+        let is_redeclared = |found: Declaration| {
+            let mut arguments = self[found.scope].modifiers.iter().flat_map(|modifier| modifier.arguments);
+            arguments.any(|argument| argument.name == name && matches!(argument.kind, ArgumentKind::Redeclare(_)))
+        };
         let is_same = match (&a.element.kind, &b.element.kind) {
             _ if std::ptr::eq(a.element, b.element) => true,
+            // One redeclaration replaces both.
+            (ElementKind::Class(_), ElementKind::Class(_)) if is_redeclared(a) && is_redeclared(b) => true,
             (ElementKind::Class(a), ElementKind::Class(b)) => is_same_text(a.extent, b.extent),
             (ElementKind::Component(c), ElementKind::Component(d)) => {
                 let outline = |component: &ast::Component| -> Vec<_> {
@@ -126,8 +136,10 @@ impl<'a> Flattener<'a> {
     }
 
     /// Section 7.3.3. Types are compared later, in [`Self::check_subtypes`].
-    pub(super) fn check_redeclaration(&self, old: &Element, new: &Element) -> Result<()> {
+    pub(super) fn check_redeclaration(&self, old: &Element, is_first: bool, new: &Element) -> Result<()> {
         let fault = match (&old.kind, &new.kind) {
+            // Libraries often repeat a short redeclaration, which must then name the same class.
+            (ElementKind::Class(a), ElementKind::Class(b)) if !is_first && is_short(a) && is_short(b) => return Ok(()),
             (ElementKind::Class(_), ElementKind::Class(_)) if !old.replaceable => "is not replaceable",
             (ElementKind::Component(old), _) if old.clause.prefixes.variability == Some(Variability::Constant) => {
                 "is a constant, and cannot be redeclared"

@@ -7,7 +7,7 @@ use flowjump_model::{Expr, ExprKind, Record, RecordId, Type};
 use flowjump_syntax::ast::Restriction;
 use flowjump_syntax::{Name, Result, Span};
 
-use super::{Dims, Site, Target, Typed};
+use super::{Dim, Dims, Site, Target, Typed};
 use crate::instance::{ClassId, Flattener, MAX_DEPTH, Mode, NodeId, error, suggest};
 
 pub(crate) struct RecordType {
@@ -107,11 +107,14 @@ impl Flattener<'_> {
             let rows = parts.iter().map(|row| self.field(row.clone(), name, span)).collect::<Result<_>>()?;
             return self.ragged_array_of(rows, span);
         }
-        let (ty, own) = (self.type_of(components[position])?, self.dimensions_of(components[position])?);
-        let dims = record.dims.iter().copied().chain(own).collect();
+        let (field, mut dims) = (components[position], record.dims.clone());
+        let ty = self.type_of(field)?;
         if record.is_empty() {
+            // There is no instance, whose modifiers would give the sizes.
+            dims.extend(self.written_dimensions(field)?.iter().map(|_| Dim::UNKNOWN));
             return Ok(Typed::empty(ty, dims, span));
         }
+        dims.extend(self.dimensions_of(field)?);
         Ok(match &*record.expr.kind {
             ExprKind::Record(_, fields) => Typed::of(fields[position].clone(), ty, dims),
             _ => Typed::new(ExprKind::Field(record.expr.clone(), position as u32), ty, dims, record.span()),
