@@ -5,7 +5,7 @@ use flowjump_model::{Algorithm, Equation, EquationKind, InstanceId, Origin, Type
 use flowjump_syntax::ast::{self, Break, ForIndex};
 use flowjump_syntax::{Result, Span};
 
-use super::connectors::shapes_connections;
+use super::connects::shapes_connections;
 use crate::instance::{Flattener, NodeId, ScopeId, error};
 use crate::typing::{Action, Site, Typed, meet};
 

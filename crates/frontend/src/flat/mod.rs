@@ -1,6 +1,7 @@
 //! From the instance tree to the flat model (specification, section 5.6).
 
 mod connectors;
+mod connects;
 mod equations;
 mod variables;
 
@@ -10,7 +11,7 @@ use flowjump_syntax::{Diagnostic, Result, Span};
 
 use crate::instance::{Base, ClassId, Flattener, Member, Mode, NodeId, error, suggest};
 use connectors::Connectors;
-pub(crate) use connectors::graph_operator;
+pub(crate) use connects::graph_operator;
 
 impl Flattener<'_> {
     pub fn flatten(&mut self, name: &str) -> Result<()> {

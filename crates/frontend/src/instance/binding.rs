@@ -86,7 +86,7 @@ impl<'a> Flattener<'a> {
                 Step::Field(name) => self.select_member(target, name, value.span)?,
                 Step::Element { .. } if modifier.has_each && self.is_scalar(&target)? => {
                     let warning = Diagnostic::warning("this modifier needs one more `each`, for an array around it");
-                    self.warn(warning.at(value.span, "taken as the value for all elements"));
+                    self.warn(*warning.at(value.span, "taken as the value for all elements"));
                     target
                 }
                 Step::Element { position, size } => self.select_element(target, position, size, value.span)?,

@@ -17,6 +17,8 @@ use super::{
 };
 use crate::typing::{Dim, Dims, Typed};
 
+type WrittenDimensions<'a> = SmallVec<[(&'a Subscript, Option<ScopeId>); 2]>;
+
 pub(crate) struct Component<'a> {
     pub node: NodeId,
     /// The last redeclaration.
@@ -165,7 +167,7 @@ impl<'a> Flattener<'a> {
         let id = self.add_component(inner)?;
         self.added_inners.push(id);
         let message = format!("the `outer` component `{name}` has no `inner`, so one with default values is added");
-        self.warn(flowjump_syntax::Diagnostic::warning(message).at(span, "declared here"));
+        self.warn(*flowjump_syntax::Diagnostic::warning(message).at(span, "declared here"));
         Ok(id)
     }
 
@@ -241,7 +243,7 @@ impl<'a> Flattener<'a> {
     }
 
     /// The dimensions as they are written, with those of the component's type.
-    pub fn written_dimensions(&mut self, id: ComponentId) -> Result<SmallVec<[(&'a Subscript, Option<ScopeId>); 2]>> {
+    pub fn written_dimensions(&mut self, id: ComponentId) -> Result<WrittenDimensions<'a>> {
         let ((declaration, scope), form) = (self[id].sized, self.form_of(id)?);
         if declaration.dimensions.len() + declaration.clause.dimensions.len() + form.dimensions.len() > MAX_RANK {
             return Err(error(
@@ -295,17 +297,20 @@ impl<'a> Flattener<'a> {
         if let Some(elements) = &self[id].elements {
             return Ok(elements.clone());
         }
+
+        let elements = self.instantiate_elements(id, self[self[id].node].mode)?;
+        Ok(self[id].elements.insert(elements.into()).clone())
+    }
+
+    pub fn instantiate_elements(&mut self, id: ComponentId, mode: Mode) -> Result<Vec<NodeId>> {
         let (class, form, owner) = (self.class_of(id)?, self.form_of(id)?, self[id].node);
-        let (mode, depth, span) = (self[owner].mode, self[owner].depth + 1, self[id].span());
+        let (depth, span) = (self[owner].depth + 1, self[id].span());
         if depth > MAX_DEPTH {
             let message = format!("the class `{}` contains itself, or components nest too deeply", self[class].name);
             return Err(error(message, span, "declared here").note(format!("the limit is {MAX_DEPTH} levels")));
         }
         let (dimensions, prefixes) = (self.dimensions_of(id)?, self.prefixes(id)?);
         let shape = if mode == Mode::Frame { vec![1; dimensions.len()] } else { self.shape_of(id)? };
-        if let Some(elements) = &self[id].elements {
-            return Ok(elements.clone());
-        }
         let count: usize = shape.iter().product();
         self.grow(count * (COMPONENT_SIZE + self[owner].path.len() / 50), span)?;
         let mut modifiers: Vec<_> = self[id].modifiers.iter().chain(&form.modifiers).cloned().collect();
@@ -333,7 +338,7 @@ impl<'a> Flattener<'a> {
             }
             elements.push(node);
         }
-        Ok(self[id].elements.insert(elements.into()).clone())
+        Ok(elements)
     }
 
     /// The flat variable of a component of the model whose class has no elements.

@@ -36,7 +36,7 @@ impl<'a> Flattener<'a> {
         let ElementKind::Class(definition) = &stored.element.kind else { return Ok(None) };
         self.host.add_library(&name, &stored.folder);
         if let Some(warning) = self.library.conversion_warning(stored) {
-            self.warn(warning);
+            self.warn(*warning);
         }
         let id = self.add_class(Class::new(name, Some(definition), None));
         self[id].stored = Some(stored);

@@ -147,6 +147,8 @@ pub(crate) struct Flattener<'a> {
     /// The component of each variable, but for those that connections add.
     pub leaves: Vec<ComponentId>,
     pub records: Vec<RecordType>,
+    /// The types of modified arrays of components that have no elements.
+    pub empty_arrays: FxHashMap<ComponentId, flowjump_model::RecordId>,
     pub functions: Functions,
     pub rules: Rules,
     pub overrides: Overrides<'a>,
@@ -225,6 +227,7 @@ impl<'a> Flattener<'a> {
             root: None,
             leaves: Vec::new(),
             records: Vec::new(),
+            empty_arrays: FxHashMap::default(),
             functions: Functions::default(),
             rules: Rules::default(),
             overrides,
@@ -258,9 +261,9 @@ impl<'a> Flattener<'a> {
         this
     }
 
-    pub fn warn(&mut self, warning: Box<Diagnostic>) {
+    pub fn warn(&mut self, warning: Diagnostic) {
         if self.warned.insert((warning.message.clone(), warning.labels.first().map(|label| label.span))) {
-            self.warnings.push(*warning);
+            self.warnings.push(warning);
         }
     }
 

@@ -105,7 +105,7 @@ impl<'a> Flattener<'a> {
                 // The standard library has such pairs.
                 if is_alike && !is_same_text(c.extent, d.extent) {
                     let warning = Diagnostic::warning(format!("`{name}` is inherited twice, with different modifiers"));
-                    self.warn(warning.at(c.span, "these are used").at(d.span, "and these are not"));
+                    self.warn(*warning.at(c.span, "these are used").at(d.span, "and these are not"));
                 }
                 is_alike && c.clause.dimensions.len() == d.clause.dimensions.len() && {
                     let classes = [

@@ -250,6 +250,6 @@ impl Environment for Flattener<'_> {
     }
 
     fn warn(&mut self, warning: Diagnostic) {
-        Flattener::warn(self, Box::new(warning));
+        Flattener::warn(self, warning);
     }
 }

@@ -1,7 +1,9 @@
 //! The forms of expression, and conditional expressions.
 
+use std::borrow::Borrow;
+
 use flowjump_model::execute::with_stack;
-use flowjump_model::{ExprKind, MAX_STEPS, Reduction, Type};
+use flowjump_model::{Expr, ExprKind, MAX_STEPS, Reduction, Type};
 use flowjump_syntax::{Result, Span, ast};
 
 use super::{Dim, Site, Target, Typed, meet};
@@ -86,8 +88,8 @@ impl Flattener<'_> {
     }
 
     /// The value of a condition that reads only what is already structural. Branches that it rules out are passed
-    /// over, since a library may have left them incomplete. Those of a plain `true` or `false` are checked.
-    pub(super) fn decided(&mut self, written: &ast::Expr, condition: &Typed) -> Result<Option<bool>> {
+    /// over, since a library may have left them incomplete. Those of a plain `true` or `false` are typed.
+    fn decided(&mut self, written: &ast::Expr, condition: &Typed) -> Result<Option<bool>> {
         if matches!(written.kind, ast::ExprKind::Boolean(_)) || !self.is_settled(&condition.expr) {
             return Ok(None);
         }
@@ -99,6 +101,54 @@ impl Flattener<'_> {
         }
     }
 
+    /// The conditions that are not decided, and the outcome of each branch that is left, the `else` last.
+    pub(super) fn open_branches<Body: ?Sized, T>(
+        &mut self,
+        site: &mut Site,
+        written: &[(ast::Expr, impl Borrow<Body>)],
+        otherwise: &Body,
+        branch: impl Fn(&mut Self, &mut Site, &Body) -> Result<T>,
+    ) -> Result<(Vec<Expr>, Vec<Result<T>>)> {
+        let (mut conditions, mut outcomes, mut last) = (Vec::new(), Vec::new(), otherwise);
+        for (test, body) in written {
+            let condition = self.scalar(site, test, Type::Boolean)?;
+            match self.decided(test, &condition)? {
+                Some(false) => {}
+                Some(true) => {
+                    last = body.borrow();
+                    break;
+                }
+                None => {
+                    conditions.push(condition.expr);
+                    outcomes.push(branch(self, site, body.borrow()));
+                }
+            }
+        }
+        outcomes.push(branch(self, site, last));
+        Ok((conditions, outcomes))
+    }
+
+    /// Evaluates the conditions that can be, and keeps the branches that may still be taken.
+    pub(super) fn drop_untaken<T>(&mut self, conditions: &mut Vec<Expr>, outcomes: &mut Vec<T>) -> Result<()> {
+        let mut branches = std::mem::take(outcomes).into_iter();
+        for condition in std::mem::take(conditions) {
+            let outcome = branches.next();
+            match self.number_if_known(&condition)? {
+                Some(0.0) => {}
+                Some(_) => {
+                    outcomes.extend(outcome);
+                    return Ok(());
+                }
+                None => {
+                    conditions.push(condition);
+                    outcomes.extend(outcome);
+                }
+            }
+        }
+        outcomes.extend(branches);
+        Ok(())
+    }
+
     /// Conditions become structural only if the branches differ in size, or one of them is not valid.
     fn conditional(
         &mut self,
@@ -107,35 +157,13 @@ impl Flattener<'_> {
         otherwise: &ast::Expr,
         span: Span,
     ) -> Result<Typed> {
-        let (mut conditions, mut values, mut otherwise) = (Vec::new(), Vec::new(), otherwise);
-        for (test, value) in written {
-            let condition = self.scalar(site, test, Type::Boolean)?;
-            match self.decided(test, &condition)? {
-                Some(false) => {}
-                Some(true) => {
-                    otherwise = value;
-                    break;
-                }
-                None => {
-                    conditions.push(condition.expr);
-                    values.push(self.expression(site, value));
-                }
-            }
-        }
-        values.push(self.expression(site, otherwise));
+        let (mut conditions, mut values) = self.open_branches(site, written, otherwise, Self::expression)?;
         let ty = self.element_type(values.iter().flatten())?.unwrap_or(Type::Real);
-        let mut first = 0;
         if !is_uniform(&values) {
-            while let Some(condition) = conditions.get(first) {
-                match self.number_if_known(condition)? {
-                    Some(0.0) => first += 1,
-                    Some(_) => return self.retype(values.swap_remove(first)?, ty),
-                    None => break,
-                }
-            }
+            self.drop_untaken(&mut conditions, &mut values)?;
         }
-        let is_open = site.in_function || conditions[first..].iter().all(|condition| self.is_parametric(condition));
-        let values = values.drain(first..).map(|value| self.retype(value?, ty));
+        let is_open = site.in_function || conditions.iter().all(|condition| self.is_parametric(condition));
+        let values = values.into_iter().map(|value| self.retype(value?, ty));
         let mut values = values.collect::<Result<Vec<_>>>()?;
         let Some(last) = values.pop() else { return Err(error("this `if` has no value", span, "here")) };
         if values.is_empty() {
@@ -149,9 +177,9 @@ impl Flattener<'_> {
             dims.iter_mut().zip(&value.dims).filter(|(a, b)| a.size != b.size).for_each(|(a, _)| *a = Dim::UNKNOWN);
         }
         if dims.contains(&Dim::UNKNOWN) {
-            conditions[first..].iter().try_for_each(|condition| self.settle(condition))?;
+            conditions.iter().try_for_each(|condition| self.settle(condition))?;
         }
-        let branches = conditions.drain(first..).zip(values.into_iter().map(|value| value.expr)).collect();
+        let branches = conditions.into_iter().zip(values.into_iter().map(|value| value.expr)).collect();
         Ok(Typed::new(ExprKind::If { branches, otherwise: last.expr }, ty, dims, span))
     }
 

@@ -12,6 +12,7 @@ mod expression;
 mod function;
 mod function_annotation;
 mod operator;
+mod output_size;
 mod overload;
 mod record;
 mod reference;

@@ -7,8 +7,8 @@ use flowjump_model::{Expr, ExprKind, Record, RecordId, Type};
 use flowjump_syntax::ast::Restriction;
 use flowjump_syntax::{Name, Result, Span};
 
-use super::{Dim, Dims, Site, Target, Typed};
-use crate::instance::{ClassId, Flattener, MAX_DEPTH, Mode, NodeId, error, suggest};
+use super::{Dim, Dims, Target, Typed};
+use crate::instance::{ClassId, ComponentId, Flattener, MAX_DEPTH, Mode, NodeId, error, suggest};
 
 pub(crate) struct RecordType {
     pub class: ClassId,
@@ -24,11 +24,33 @@ impl Flattener<'_> {
         if let Some(id) = self[class].record {
             return Ok(id);
         }
-        let (node, id) = (self.instantiate(class, Mode::Frame)?, RecordId::new(self.records.len()));
-        let is_operator = self.form(form.target)?.restriction == Restriction::OperatorRecord;
+        let node = self.instantiate(class, Mode::Frame)?;
+        // A field may be of this very type.
+        self[class].record = Some(RecordId::new(self.records.len()));
+        self.add_record_type(node).inspect_err(|_| self[class].record = None)
+    }
+
+    /// The type that the elements of an empty array of components would have, with its redeclarations.
+    pub(super) fn type_of_missing_elements(&mut self, id: ComponentId) -> Result<Type> {
+        if self[id].modifiers.is_empty() {
+            return self.type_of(id);
+        }
+        if let Some(&record) = self.empty_arrays.get(&id) {
+            return Ok(Type::Record(record));
+        }
+        let node = self.instantiate_elements(id, Mode::Frame)?[0];
+        let record = self.add_record_type(node)?;
+        self.empty_arrays.insert(id, record);
+        Ok(Type::Record(record))
+    }
+
+    fn add_record_type(&mut self, node: NodeId) -> Result<RecordId> {
+        let (class, id) = (self[node].class, RecordId::new(self.records.len()));
+        let definition = self[self[self[node].scopes[0]].class].definition;
+        let is_operator = definition.is_some_and(|definition| definition.restriction == Restriction::OperatorRecord);
         self.records.push(RecordType { class, node, is_operator });
         self.model.records.push(Record { name: self.class_name(class), fields: Vec::new() });
-        self[class].record = Some(id);
+
         let fields = with_stack(|| {
             self.check_instance(node)?;
             self.lay_out_frame(node)?;
@@ -38,7 +60,7 @@ impl Flattener<'_> {
                 .map(|&field| Ok((self[field].name().shared(), self.type_of(field)?)))
                 .collect::<Result<_>>()
         });
-        self.model.records[id.index()].fields = fields.inspect_err(|_| self[class].record = None)?;
+        self.model.records[id.index()].fields = fields?;
         Ok(id)
     }
 
@@ -110,7 +132,7 @@ impl Flattener<'_> {
         let (field, mut dims) = (components[position], record.dims.clone());
         let ty = self.type_of(field)?;
         if record.is_empty() {
-            // There is no instance, whose modifiers would give the sizes.
+            // No instance tells the sizes.
             dims.extend(self.written_dimensions(field)?.iter().map(|_| Dim::UNKNOWN));
             return Ok(Typed::empty(ty, dims, span));
         }
@@ -139,16 +161,10 @@ impl Flattener<'_> {
     }
 
     /// `R(m)`, which takes the fields of a record from the components of a model (section 12.6.1).
-    pub(super) fn cast_to_record(
-        &mut self,
-        site: &mut Site,
-        id: RecordId,
-        source: Target,
-        span: Span,
-    ) -> Result<Typed> {
+    pub(super) fn cast_to_record(&mut self, id: RecordId, source: Target, span: Span) -> Result<Typed> {
         let source = self.opened(source, span)?;
         if let Some(dimension) = self.rows(&source)? {
-            let cast = |this: &mut Self, row| this.cast_to_record(site, id, row, span).map(Target::Value);
+            let cast = |this: &mut Self, row| this.cast_to_record(id, row, span).map(Target::Value);
             let rows = self.map_rows(&source, dimension, cast)?;
             return self.value(rows, span);
         }
@@ -157,7 +173,7 @@ impl Flattener<'_> {
             let (ty, dims) = (self.type_of(field)?, self.dimensions_of(field)?);
             let part = self.select_member(source.clone(), self[field].name(), span)?;
             let value = match ty {
-                Type::Record(inner) => self.cast_to_record(site, inner, part, span)?,
+                Type::Record(inner) => self.cast_to_record(inner, part, span)?,
                 _ => self.value(part, span)?,
             };
             fields.push(self.convert(value, ty, &dims)?);

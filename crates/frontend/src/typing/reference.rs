@@ -117,7 +117,7 @@ impl Flattener<'_> {
         }
         let (elements, dims) = (self.elements(component)?, self.dimensions_of(component)?);
         Ok(match elements.first() {
-            None => Target::Value(Typed::empty(self.type_of(component)?, dims, span)),
+            None => Target::Value(Typed::empty(self.type_of_missing_elements(component)?, dims, span)),
             Some(&node) if dims.is_empty() => Target::Node(node),
             Some(_) => Target::Row { component, depth: 0, number: 0 },
         })

@@ -131,26 +131,7 @@ impl Flattener<'_> {
             Call(call) => self.action(site, call, span)?.statement(),
             Break => Some(StatementKind::Break),
             Return => Some(StatementKind::Return),
-            If { branches: written, otherwise } => {
-                let (mut branches, mut last) = (Vec::new(), otherwise);
-                for (test, body) in written {
-                    let condition = self.scalar(site, test, Type::Boolean)?;
-                    match self.decided(test, &condition)? {
-                        Some(false) => {}
-                        Some(true) => {
-                            last = body;
-                            break;
-                        }
-                        None => branches.push((condition.expr, self.statements(site, body)?)),
-                    }
-                }
-                let otherwise = self.statements(site, last)?;
-                if branches.is_empty() {
-                    out.extend(otherwise);
-                    return Ok(());
-                }
-                Some(StatementKind::If { branches, otherwise })
-            }
+            If { branches, otherwise } => return self.if_statement(site, branches, otherwise, span, out),
             When(written) => {
                 let branches = written.iter().map(|(condition, body)| {
                     let condition = self.expression(site, condition)?;
@@ -168,6 +149,33 @@ impl Flattener<'_> {
             }),
         };
         out.extend(kind.map(|kind| Statement { kind, span }));
+        Ok(())
+    }
+
+    /// Conditions become structural only if a branch is not valid.
+    fn if_statement(
+        &mut self,
+        site: &mut Site,
+        written: &[(ast::Expr, Vec<ast::Statement>)],
+        otherwise: &[ast::Statement],
+        span: Span,
+        out: &mut Vec<Statement>,
+    ) -> Result<()> {
+        let (mut conditions, mut bodies) =
+            self.open_branches(site, written, otherwise, |this, site, body| this.statements(site, body))?;
+        if bodies.iter().any(Result::is_err) {
+            self.drop_untaken(&mut conditions, &mut bodies)?;
+        }
+        let mut bodies = bodies.into_iter().collect::<Result<Vec<_>>>()?;
+        let otherwise = bodies.pop().unwrap_or_default();
+        if conditions.is_empty() {
+            out.extend(otherwise);
+        } else {
+            out.push(Statement {
+                kind: StatementKind::If { branches: conditions.into_iter().zip(bodies).collect(), otherwise },
+                span,
+            });
+        }
         Ok(())
     }
 

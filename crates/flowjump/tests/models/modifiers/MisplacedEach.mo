@@ -1,0 +1,9 @@
+model MisplacedEach
+  model Phase
+    Real v[2](each fixed = true);
+equation
+    der(v) = {0, 0};
+  end Phase;
+  Phase phases[3](v(each start = 4)); //~ warning: one more `each`
+  //~ phases[3].v[2](0) = 4
+end MisplacedEach;
