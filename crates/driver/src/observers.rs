@@ -63,8 +63,8 @@ impl Observers<'_> {
             self.interrupt = None;
             self.publish(&SystemEvent::StopRequested);
         }
-        for event in self.bus.take() {
-            self.publish(&event);
+        if self.bus.has_mail() {
+            self.bus.take().iter().for_each(|event| self.publish(event));
         }
     }
 

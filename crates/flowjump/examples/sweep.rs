@@ -4,6 +4,10 @@
 
 use flowjump::{Model, Settings, Value};
 
+// The results of a sweep are many small allocations on several threads, which this serves best.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const GRAVITY: f64 = 9.81;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -154,19 +154,15 @@ impl Model {
     pub(crate) fn prepare<'a>(&self, settings: &'a Settings, also: &[(String, Value)], plan: Plan) -> Result<Run<'a>> {
         let assignments = assign::assignments(settings.set.iter().chain(also))?;
         let (translation, values) = self.translation(&assignments, true)?;
-        let grid = Grid::new(settings, &translation.flat.experiment)?;
-        let program =
-            translation.program(Recipe { tunable: values.iter().map(|&(name, _)| name).collect(), plan: plan.clone() });
-        let (translation, program, values) = match program {
+        let is_tuned = !values.is_empty();
+        match translation.run(settings, values, plan.clone()) {
             // The back end too needs some values, such as a clock's period.
-            Err(error) if !values.is_empty() && error.kind() != ErrorKind::Usage => {
-                let (translation, values) = self.translation(&assignments, false)?;
-                let program = translation.program(Recipe { tunable: Vec::new(), plan })?;
-                (translation, program, values)
-            }
-            program => (translation, program?, values),
-        };
-        Ok(Run { settings, grid, translation, program, values, interrupt: settings.interrupt.clone() })
+            Err(error) if is_tuned && error.kind() != ErrorKind::Usage => {}
+            // A zero can remove a term that an equation was solved for, as in `T*der(x) = u - x`.
+            Ok(run) if run.has_zero_parameter() && !run.can_start() => {}
+            run => return run,
+        }
+        self.translation(&assignments, false)?.0.run(settings, Vec::new(), plan)
     }
 
     /// The translation that takes the structural values, and the other values as numbers for it.
@@ -209,8 +205,11 @@ impl Translator {
 }
 
 impl Translation {
-    fn program(&self, recipe: Recipe) -> Result<Arc<Program>> {
-        self.programs.get(&recipe, || self.compile(&recipe).map(Arc::new))
+    fn run(self: Arc<Self>, settings: &Settings, values: Values, plan: Plan) -> Result<Run<'_>> {
+        let grid = Grid::new(settings, &self.flat.experiment)?;
+        let recipe = Recipe { tunable: values.iter().map(|&(name, _)| name).collect(), plan };
+        let program = self.programs.get(&recipe, || self.compile(&recipe).map(Arc::new))?;
+        Ok(Run { settings, grid, translation: self, program, values, interrupt: settings.interrupt.clone() })
     }
 
     fn refusal(&self, diagnostic: Diagnostic) -> Error {

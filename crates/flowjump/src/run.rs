@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use flowjump_backend::system::Name;
 use flowjump_driver::builtin::Schedule;
 use flowjump_driver::{Builder, FinishReason, SystemEvent};
 use flowjump_runtime::{Method, Recorder, Simulation, Statistics};
@@ -42,6 +43,14 @@ pub(crate) struct Outcome {
     pub statistics: Statistics,
 }
 
+struct Nowhere;
+
+impl Recorder for Nowhere {
+    fn row(&mut self, _: f64, _: &[f64]) -> bool {
+        true
+    }
+}
+
 /// Runs a model with no extensions.
 pub(crate) fn alone(builder: Builder<'_>) -> Ending {
     builder.build()?.run()
@@ -50,6 +59,19 @@ pub(crate) fn alone(builder: Builder<'_>) -> Ending {
 impl Run<'_> {
     pub fn columns(&self) -> &[Column] {
         &self.program.columns
+    }
+
+    pub fn has_zero_parameter(&self) -> bool {
+        self.values.iter().any(|&(name, value)| matches!(name, Name::Element(..)) && value == 0.0)
+    }
+
+    /// Whether the model initializes and takes a first step.
+    pub fn can_start(&self) -> bool {
+        let first_step = |builder: Builder<'_>| {
+            Ok(builder.build()?.run_until(self.grid.start.next_up())?.unwrap_or(FinishReason::StopTime))
+        };
+        let outcome = self.execute(Streams { recorder: &mut Nowhere, log: None, progress: None }, first_step);
+        outcome.ending.err().is_none_or(|error| error.kind() != ErrorKind::Simulation)
     }
 
     /// Runs into memory.

@@ -58,6 +58,13 @@ fn a_structural_parameter_translates_again() {
 }
 
 #[test]
+fn a_zero_that_removes_a_state_translates_again() {
+    let text = "model Lag parameter Real T = 1; Real x(start = 0); equation T*der(x) = time - x; end Lag;";
+    let model = Loader::new().text("Lag.mo", text).load().unwrap();
+    assert_ends(&model, Settings::default().with("T", 0), "x", 1.0);
+}
+
+#[test]
 fn wrong_values_are_refused() {
     let model = tanks();
     let wrong: [(_, Value); 6] = [
