@@ -366,17 +366,7 @@ impl<'a> Printer<'a> {
     }
 
     fn type_name(&mut self, ty: Type) -> fmt::Result {
-        self.name(match ty {
-            Type::Real => "Real",
-            Type::Integer => "Integer",
-            Type::Boolean => "Boolean",
-            Type::String => "String",
-            Type::Clock => "Clock",
-            Type::Object => "ExternalObject",
-            Type::Function => "Function",
-            Type::Enumeration(id) => &self.model.enumerations[id.index()].name,
-            Type::Record(id) => &self.model.records[id.index()].name,
-        })
+        self.name(self.model.type_name(ty))
     }
 
     fn name(&mut self, name: &str) -> fmt::Result {

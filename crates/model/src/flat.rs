@@ -28,6 +28,22 @@ pub struct FlatModel {
     pub experiment: Experiment,
 }
 
+impl FlatModel {
+    pub fn type_name(&self, ty: Type) -> &str {
+        match ty {
+            Type::Real => "Real",
+            Type::Integer => "Integer",
+            Type::Boolean => "Boolean",
+            Type::String => "String",
+            Type::Clock => "Clock",
+            Type::Object => "ExternalObject",
+            Type::Function => "Function",
+            Type::Enumeration(id) => &self.enumerations[id.index()].name,
+            Type::Record(id) => &self.records[id.index()].name,
+        }
+    }
+}
+
 /// The type of a scalar, or of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {

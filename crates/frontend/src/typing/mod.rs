@@ -236,17 +236,7 @@ impl Flattener<'_> {
     }
 
     pub fn type_name(&self, ty: Type) -> &str {
-        match ty {
-            Type::Real => "Real",
-            Type::Integer => "Integer",
-            Type::Boolean => "Boolean",
-            Type::String => "String",
-            Type::Clock => "Clock",
-            Type::Object => "ExternalObject",
-            Type::Function => "function",
-            Type::Enumeration(id) => &self.model.enumerations[id.index()].name,
-            Type::Record(id) => &self.model.records[id.index()].name,
-        }
+        self.model.type_name(ty)
     }
 
     /// As in `Real[3, :]`.
