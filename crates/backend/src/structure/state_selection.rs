@@ -29,6 +29,7 @@ pub(crate) struct Rivals {
     pub state_count: usize,
 }
 
+const AVOIDED: u8 = 3;
 /// The rank of variables that have to be states.
 const COMPULSORY: u8 = 6;
 
@@ -75,8 +76,8 @@ pub(crate) fn dummy_derivatives(
             StateSelect::Never => 0,
             _ if matches!(state.name, Name::Derivative(_)) => 1,
             StateSelect::Avoid | StateSelect::Default if !written.contains(&derivative) => 2,
-            StateSelect::Avoid => 3,
-            StateSelect::Default => 4,
+            StateSelect::Avoid => AVOIDED,
+            StateSelect::Default => AVOIDED + 1,
             StateSelect::Prefer => 5,
             StateSelect::Always => COMPULSORY,
         };
@@ -98,7 +99,9 @@ pub(crate) fn dummy_derivatives(
             row.sort_unstable_by_key(|entry| entry.0);
             row
         });
-        let ranks = Vec::from_iter(candidates.iter().map(|candidate| wish(candidate.0).0));
+        // A variable that is only to be avoided serves better than one that may become singular.
+        let class = |rank| if rank == AVOIDED { AVOIDED + 1 } else { rank };
+        let ranks = Vec::from_iter(candidates.iter().map(|candidate| class(wish(candidate.0).0)));
         let pivots = independent_columns(rows.collect(), &ranks);
         rivals.extend(contested(&pivots, &ranks).into_iter().map(|(columns, state_count)| Rivals {
             candidates: columns.into_iter().filter_map(|column| base_of(candidates[column].0)).collect(),
