@@ -76,6 +76,8 @@ pub struct LinearLoop {
     pub sides: Assignments,
     /// Computes `A`, if that changes only at events.
     pub matrix: Option<Assignments>,
+    /// Whether `A` is the same throughout a run, so that being singular is no passing state.
+    pub is_constant: bool,
     pub matrix_place: Place,
     pub right_place: Place,
 }
@@ -155,6 +157,7 @@ pub struct Flow {
     pub inputs: Vec<Place>,
     /// For each derivative, the states that it depends on. `None` is all of them.
     pub dependences: Option<Vec<Vec<u32>>>,
+    pub reads_time: bool,
     pub autonomous: bool,
     /// If the derivatives are linear in the states, the places that the coefficients depend on.
     pub mode: Option<Vec<Place>>,

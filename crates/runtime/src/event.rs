@@ -1,7 +1,7 @@
 //! Event iteration: solve with `pre` fixed, apply each `reinit`, copy to `pre`, and repeat while anything changed.
 
 use flowjump_backend::program::{Carried, Part};
-use flowjump_backend::system::{INSTANT, TIME};
+use flowjump_backend::system::{INSTANT, TIME, TOLERANCE};
 use flowjump_driver::participant::Host;
 use flowjump_syntax::{Diagnostic, Result};
 
@@ -52,6 +52,10 @@ impl Running {
         }
         let mut outcome = Outcome::default();
         let mut has_jumped = false;
+        let tolerance = machine.region(offset)[TOLERANCE.index()];
+        if matches!(self.due, Due::Edge) {
+            machine.region(offset)[TOLERANCE.index()] = 0.0;
+        }
         let carried = if machine.journal.is_some() { &event.carried } else { &event.carried[..event.unlogged] };
         for instants in 0.. {
             host.begin_instant(time);
@@ -87,6 +91,7 @@ impl Running {
             }
         }
         machine.epoch += 1;
+        machine.region(offset)[TOLERANCE.index()] = tolerance;
         self.resume(machine, layout, time, has_jumped, was_crossing)?;
         Ok(outcome.terminated)
     }

@@ -7,6 +7,7 @@ mod assertions;
 mod chatter;
 mod compiled;
 mod delay;
+mod edge;
 mod event;
 mod failure;
 mod flow;

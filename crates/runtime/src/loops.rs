@@ -65,6 +65,16 @@ impl Machine {
         }
         factored.epoch = self.epoch;
         let right = &region[system.right_place..][..factored.x.len()];
+        if factored.is_singular && system.is_constant {
+            if self.explains {
+                let equations = system.equations.iter().map(|&origin| (origin, String::new()));
+                self.blame_loop("are singular", &system.unknowns, offset, equations);
+                let hint =
+                    "they repeat or contradict each other; a circuit may lack its ground, or a mechanism its support";
+                self.explanation = self.explanation.take().map(|explanation| explanation.hint(hint));
+            }
+            return false;
+        }
         let solved = if factored.is_singular {
             load(region, &system.unknowns, &mut factored.x);
             factored.x.iter_mut().filter(|x| !x.is_finite()).for_each(|x| *x = 0.0);

@@ -23,6 +23,9 @@ use crate::ticks::Ticks;
 /// However short a delay is, steps may be this fraction of the output interval.
 const SHORTEST_STEP_LIMIT: f64 = 0.01;
 
+/// A system at rest gives no sign of a pulse to come, so a step over a function of time is kept this short.
+const MOST_INTERVALS_PER_STEP: f64 = 10.0;
+
 /// What waits at a part's horizon.
 #[derive(Debug)]
 pub(crate) enum Due {
@@ -30,6 +33,8 @@ pub(crate) enum Due {
     Nothing,
     TimeEvent,
     StateEvent,
+    /// A state event with no hysteresis.
+    Edge,
     Failure(Box<Diagnostic>),
 }
 
@@ -69,10 +74,11 @@ impl Running {
         revise(&mut choices, machine, layout)?;
         let region = &machine.core.memory[offset..];
         let shortest_delay = layout.delays.iter().map(|line| region[line.place + 1]).fold(f64::INFINITY, f64::min);
+        let longest_step = if flow.reads_time { MOST_INTERVALS_PER_STEP * settings.interval } else { f64::INFINITY };
         let nominals = region[flow.nominal_place..][..flow.states.len()].to_vec();
         let integrator = Integrator::new(flowjump_numerics::Settings {
             method: settings.method,
-            max_step: shortest_delay.max(SHORTEST_STEP_LIMIT * settings.interval),
+            max_step: shortest_delay.max(SHORTEST_STEP_LIMIT * settings.interval).min(longest_step),
             autonomous: flow.autonomous,
             linear: flow.mode.is_some(),
             integrals: flow.integrals.clone(),

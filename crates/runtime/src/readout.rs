@@ -40,6 +40,7 @@ impl Reader {
         time: f64,
     ) -> Result<&'m [f64]> {
         if time != self.time {
+            self.time = f64::NAN;
             machine.core.memory[TIME.index()] = time;
             for (index, states) in &readout.states {
                 let (part, running) = (&layout.parts[*index], &mut parts[*index]);

@@ -34,11 +34,13 @@ pub(crate) struct Run<'a> {
     /// The parts by horizon, if there are several.
     agenda: BinaryHeap<Reverse<(i64, usize)>>,
     /// The output points that are still to be recorded.
-    grid: Ticks,
+    pub grid: Ticks,
     recorder: &'a mut dyn Recorder,
     outputs: Reader,
     probes: Reader,
-    last_row_time: f64,
+    pub last_row_time: f64,
+    /// When the model could last not be evaluated between events.
+    stuck_at: f64,
     /// The inputs that were set since the model last settled.
     pub inputs: Vec<(Slot, f64)>,
 }
@@ -60,6 +62,7 @@ impl<'a> Simulation<'a> {
             outputs: Reader::default(),
             probes: Reader::default(),
             last_row_time: f64::NAN,
+            stuck_at: f64::NAN,
             inputs: Vec::new(),
             settings,
         };
@@ -151,6 +154,24 @@ impl Run<'_> {
     }
 
     pub fn advance(&mut self, layout: &Layout, limit: f64, host: &mut Host<'_>) -> Result<Status> {
+        let mut last_edge = f64::NEG_INFINITY;
+        loop {
+            self.stuck_at = f64::NAN;
+            let outcome = self.advance_within_domain(layout, limit, host);
+            let time = self.stuck_at;
+            if outcome.is_ok() || time.is_nan() || time <= last_edge + 8.0 * slack(time) {
+                return outcome;
+            }
+            last_edge = time;
+            match self.cross_edge(layout, time, host) {
+                Ok(Some(Status::Running)) if !host.reach(time) => {}
+                Ok(Some(status)) => return Ok(status),
+                Ok(None) | Err(_) => return outcome,
+            }
+        }
+    }
+
+    fn advance_within_domain(&mut self, layout: &Layout, limit: f64, host: &mut Host<'_>) -> Result<Status> {
         let stop = self.settings.stop;
         loop {
             let index = self.first_part();
@@ -220,9 +241,10 @@ impl Run<'_> {
                 _ if part.horizon > time => return Ok(terminated),
                 Due::Nothing => return Ok(terminated),
                 Due::TimeEvent => self.machine.statistics.time_events += 1,
-                Due::StateEvent => self.machine.statistics.state_events += 1,
+                Due::StateEvent | Due::Edge => self.machine.statistics.state_events += 1,
                 Due::Failure(failure) => {
                     let _ = host.reach(time);
+                    self.stuck_at = time;
                     return Err(failure.clone());
                 }
             }
@@ -307,10 +329,12 @@ impl Run<'_> {
     }
 
     #[inline]
-    fn record(&mut self, layout: &Layout, time: f64) -> Result<()> {
-        self.machine.statistics.rows += 1;
+    pub fn record(&mut self, layout: &Layout, time: f64) -> Result<()> {
+        let row = self.outputs.read(&mut self.machine, (layout, &layout.outputs), &mut self.parts, time);
+        let row = row.inspect_err(|_| self.stuck_at = time)?;
         self.last_row_time = time;
-        let row = self.outputs.read(&mut self.machine, (layout, &layout.outputs), &mut self.parts, time)?;
-        if self.recorder.row(time, row) { Ok(()) } else { Err(Diagnostic::error("the result cannot be written")) }
+        let is_written = self.recorder.row(time, row);
+        self.machine.statistics.rows += 1;
+        if is_written { Ok(()) } else { Err(Diagnostic::error("the result cannot be written")) }
     }
 }

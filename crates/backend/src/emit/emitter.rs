@@ -148,6 +148,7 @@ impl<'a> Emitter<'a> {
             entries: linear.entries.iter().map(|&(row, column, _)| (row, column)).collect(),
             sides: self.assignments(&sides),
             matrix: is_steady.then(|| self.assignments(&matrix)),
+            is_constant: timings.is_some_and(|timings| timings.of_all(&reads) == Timing::Constant),
             matrix_place,
             right_place,
         }))

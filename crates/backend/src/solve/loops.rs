@@ -19,6 +19,9 @@ const MOST_NONLINEAR_TORN: usize = 1000;
 /// A loop whose torn form would have more coefficients than this for each of its own is left whole.
 const MOST_FILL: usize = 30;
 
+/// A sum of coefficients that is below this fraction of its terms is rounding, and hides a singular loop.
+const CANCELLATION: f64 = 4.0 * f64::EPSILON;
+
 /// A loop's equations, with the terms of each in its unknowns.
 pub(super) struct Loop<'a> {
     rows: &'a [usize],
@@ -159,7 +162,12 @@ impl Planner<'_> {
         terms.dedup_by(|later, kept| {
             let is_same = later.0 == kept.0;
             if is_same {
-                kept.1 = graph.add(kept.1, later.1);
+                let sum = graph.add(kept.1, later.1);
+                let has_cancelled = graph
+                    .value(sum)
+                    .zip(graph.value(kept.1))
+                    .is_some_and(|(sum, term)| sum.abs() < CANCELLATION * term.abs());
+                kept.1 = if has_cancelled { Graph::ZERO } else { sum };
             }
             is_same
         });
