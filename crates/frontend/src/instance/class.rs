@@ -21,6 +21,8 @@ pub(crate) struct Class<'a> {
     /// Where the definition stands; `None` at the top level.
     pub parent: Option<ScopeId>,
     pub modifiers: Vec<Modifier<'a>>,
+    /// How many of them override the modifier of a short definition. The others are those of its constraining class.
+    pub outer_modifiers: usize,
     /// The inherited class that `class extends` builds on.
     pub previous: Option<ClassId>,
     pub stored: Option<&'a Stored>,
@@ -63,6 +65,7 @@ impl<'a> Class<'a> {
             definition,
             parent,
             modifiers: Vec::new(),
+            outer_modifiers: 0,
             previous: None,
             stored: None,
             protected: false,
@@ -143,7 +146,7 @@ impl<'a> Flattener<'a> {
                 self.check_base_restriction(definition, &form, short.base.span)?;
                 form.dimensions.splice(0..0, short.dimensions.iter().map(|dimension| (dimension, parent)));
                 form.causality = short.causality.or(form.causality);
-                own.push(Modifier::inherited(&short.arguments, parent, definition.span));
+                own.insert(self[id].outer_modifiers, Modifier::inherited(&short.arguments, parent, definition.span));
             }
             ClassKind::Enumeration(literals) => {
                 let literals = literals.as_deref().unwrap_or_default();

@@ -255,11 +255,12 @@ impl<'a> Flattener<'a> {
             // A short definition brings its own modifier.
             kept.remove(own);
         }
+        let outer_modifiers = kept[own..].iter().filter(|modifier| !modifier.is_empty()).count();
         kept.retain(|modifier| !modifier.is_empty());
         kept.reverse();
         if is_class {
             let id = self.add_member_class(&versions, original, kept)?;
-            self[id].protected = protected;
+            (self[id].protected, self[id].outer_modifiers) = (protected, outer_modifiers);
             let first = id.index() + 1 - versions.len();
             self.require_subtypes(&versions, |position, version| match &version.element.kind {
                 ElementKind::Class(ast::Class { kind: ClassKind::Short(short), .. }) => {
