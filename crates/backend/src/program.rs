@@ -106,6 +106,24 @@ pub struct MixedLoop {
     pub proposal_place: Place,
 }
 
+/// Solves one form of the initial problem.
+#[derive(Debug, Default)]
+pub struct Search {
+    pub procedure: Procedure,
+    /// The places of the unknowns of nonlinear loops, if there is a `homotopy` and a nonlinear or mixed loop.
+    pub homotopy: Option<Vec<Place>>,
+}
+
+/// An implicit Euler step towards the steady state that the initial equations ask for.
+#[derive(Debug, Default)]
+pub struct Relaxation {
+    pub step: Search,
+    /// Holds the reciprocal of the step's length.
+    pub pace: Place,
+    /// Each variable that moves, and where its value before the step is read.
+    pub anchors: Vec<(Place, Place)>,
+}
+
 /// Initialization.
 #[derive(Debug, Default)]
 pub struct Start {
@@ -115,9 +133,8 @@ pub struct Start {
     pub inputs: Vec<Slot>,
     /// Computes the parameters, and gives each unknown its start value.
     pub guess: Procedure,
-    pub solve: Procedure,
-    /// The places of the unknowns of nonlinear loops, if there is a `homotopy` and a nonlinear or mixed loop.
-    pub homotopy: Option<Vec<Place>>,
+    pub solve: Search,
+    pub relaxation: Option<Relaxation>,
     /// Initial equations that determine nothing, each with the place of its two sides.
     pub surplus: Vec<(Origin, Place)>,
     pub effects: Effects,

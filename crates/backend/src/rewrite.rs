@@ -92,10 +92,7 @@ impl System {
     pub(crate) fn equations_with_watches(&mut self) -> Vec<Equation> {
         let mut equations = self.equations.clone();
         for watch in &self.watches {
-            let literal = match watch.kind {
-                WatchKind::Relation(operator, a, b) => self.graph.binary(operator, a, b),
-                WatchKind::Rounding(operator, a) => self.graph.unary(operator, a),
-            };
+            let literal = watch.kind.literal(&mut self.graph);
             let (left, right) = (self.graph.load(watch.result), self.graph.select(watch.guard, literal, Graph::ZERO));
             let ty = self.variables[watch.result.index()].ty;
             equations.push(Equation { left, right, ty, assigns: true, origin: watch.origin });

@@ -200,6 +200,16 @@ pub enum ActionKind {
     Evaluate(NodeId),
 }
 
+impl WatchKind {
+    /// The expression as it is written.
+    pub fn literal(self, graph: &mut Graph) -> NodeId {
+        match self {
+            Self::Relation(operator, a, b) => graph.binary(operator, a, b),
+            Self::Rounding(operator, a) => graph.unary(operator, a),
+        }
+    }
+}
+
 impl ActionKind {
     pub fn value(self) -> NodeId {
         let (Self::Reinit { value, .. } | Self::Terminate(value) | Self::Evaluate(value)) = self;

@@ -7,7 +7,7 @@
 
 use std::hash::BuildHasher;
 
-use flowjump_backend::program::MixedLoop;
+use flowjump_backend::program::{MixedLoop, Procedure, Step};
 use flowjump_backend::system::{INITIAL, LENIENCE};
 use flowjump_model::Type;
 use flowjump_syntax::Diagnostic;
@@ -19,6 +19,8 @@ use crate::machine::Machine;
 const PLAIN_ROUNDS: usize = 4;
 const LEAST_ROUNDS: usize = 300;
 const ROUNDS_PER_SWITCH: usize = 30;
+/// A nonlinear loop is costly to fail. When it does in this many modes and holds in none, the modes are not to blame.
+const MOST_FAILURES: usize = 16;
 /// The last makes a band as wide as the error that the tolerance allows.
 const LENIENCES: [f64; 3] = [1.0, 1e2, 1e4];
 
@@ -27,6 +29,10 @@ enum Rule {
     All,
     First,
     Random,
+}
+
+fn has_iteration(body: &Procedure) -> bool {
+    body.steps.iter().any(|step| matches!(step, Step::Nonlinear(_)))
 }
 
 impl Machine {
@@ -79,7 +85,7 @@ impl Machine {
             draws += 1;
             (FxBuildHasher.hash_one((draws, draws * draws)) >> 8) as usize % range
         };
-        let (mut first_failure, mut any_solved) = (None, false);
+        let (mut first_failure, mut failures, mut any_solved) = (None, 0, false);
         let (count, mut leniences) = (system.switches.len(), LENIENCES.into_iter());
         for _ in 0..LEAST_ROUNDS.min(4 << count.min(16)) + ROUNDS_PER_SWITCH * count {
             let region = self.region(offset);
@@ -96,6 +102,10 @@ impl Machine {
             }
             if !self.try_mode(system, offset) {
                 first_failure = first_failure.or(self.explanation.take());
+                failures += 1;
+                if !any_solved && failures == MOST_FAILURES && has_iteration(&system.body) {
+                    break;
+                }
                 self.flip(system, draw(count), offset);
                 continue;
             }

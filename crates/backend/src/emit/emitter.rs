@@ -11,6 +11,7 @@ use crate::events::timing::{Timing, Timings};
 use crate::incidence::{Slots, Walker};
 use crate::program::{Assignments, LinearLoop, MixedLoop, NonlinearLoop, Place, Procedure, Step};
 use crate::solve::schedule::{Assignment, BlockKind, Linear, Nonlinear, Schedule, Selector};
+use crate::structure::balance::undifferentiated;
 use crate::system::System;
 
 pub(super) struct Emitter<'a> {
@@ -50,6 +51,11 @@ impl<'a> Emitter<'a> {
 
     pub fn begin_region(&mut self) {
         self.places.begin_region();
+        self.loops.clear();
+    }
+
+    /// Before the blocks of another schedule.
+    pub fn forget_loops(&mut self) {
         self.loops.clear();
     }
 
@@ -160,7 +166,9 @@ impl<'a> Emitter<'a> {
         let [low, high] = [f64::NEG_INFINITY, f64::INFINITY].map(|value| self.system.graph.constant(value));
         let values = Vec::from_iter(nonlinear.unknowns.iter().flat_map(|&slot| {
             let variable = self.system.variable(slot);
-            [variable.nominal.unwrap_or(Graph::ONE), variable.min.unwrap_or(low), variable.max.unwrap_or(high)]
+            // For want of a time scale, a derivative has the size of its variable.
+            let nominal = self.system.variable(undifferentiated(self.system, slot)).nominal;
+            [nominal.unwrap_or(Graph::ONE), variable.min.unwrap_or(low), variable.max.unwrap_or(high)]
                 .map(|value| (value, variable.origin))
         }));
         let attribute_place = self.stores(values, &mut attributes);

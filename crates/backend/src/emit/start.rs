@@ -10,13 +10,14 @@ use super::part::DelaySlots;
 use crate::Names;
 use crate::events::timing::Timing;
 use crate::lists::Lists;
-use crate::program::{Part, Start};
+use crate::program::{Part, Relaxation, Search, Start};
 use crate::scalarize::Functions;
 use crate::solve::planner::plan;
 use crate::solve::schedule::{Assignment, BlockKind, Schedule};
 use crate::solve::sorting::components;
 use crate::structure::initial::Initial;
-use crate::system::{Action, ActionKind, Assertion, HOMOTOPY, INITIAL, Role};
+use crate::structure::relaxation::Relaxed;
+use crate::system::{Action, ActionKind, Assertion, HOMOTOPY, INITIAL, Role, System};
 
 /// The initial problem, with the assertions and actions as they are while `initial()` may be true.
 pub(crate) struct Beginning {
@@ -33,7 +34,8 @@ impl Emitter<'_> {
         beginning: Beginning,
         (parts, delays): (&[Part], &DelaySlots),
     ) -> Result<Start> {
-        let Beginning { initial: Initial { problem, surplus, mut meaning }, mut assertions, mut actions } = beginning;
+        let Beginning { initial: Initial { problem, surplus, relaxed, mut meaning }, mut assertions, mut actions } =
+            beginning;
         // The first event checks the other assertions.
         assertions.retain(|assertion| {
             let reads = self.walker.reads(&self.system.graph, [assertion.holds]);
@@ -59,7 +61,14 @@ impl Emitter<'_> {
         roots.extend(solution.states.iter().copied().chain(iterated(&solution.schedule)).chain(self.reads(&last)));
         roots.extend(solution.state_sets.iter().flat_map(|set| &set.candidates));
         let free = self.slots_with(|role| role == Role::FreeParameter);
-        let schedule = plan(model, (self.system, functions), &problem, roots.into_iter().chain(free.iter().copied()))?;
+        roots.extend(&free);
+        let schedule = plan(model, (self.system, functions), &problem, roots)?;
+        let relaxed = relaxed.filter(|relaxed| is_hard(&schedule, relaxed)).and_then(|relaxed| {
+            let problem = relaxed.problem(&self.system.graph, problem);
+            let roots = guessed(self.system, &schedule).chain(relaxed.anchors.iter().map(|anchor| anchor.0));
+            let roots = Vec::from_iter(roots);
+            Some((plan(model, (self.system, functions), &problem, roots).ok()?, relaxed))
+        });
 
         let (mut guesses, tunables) = self.parameters(model)?;
         let inputs = self.slots_with(|role| role == Role::Input);
@@ -67,28 +76,38 @@ impl Emitter<'_> {
             let start = self.system.start_of(slot);
             guesses.push(self.unless_set(slot, start));
         }
-        let switched =
-            schedule.blocks.iter().filter(|block| block.group.is_some()).flat_map(|block| block.kind.writes());
-        let switched = Vec::from_iter(switched.filter(|&slot| self.system.variable(slot).role != Role::Continuous));
-        for slot in free.into_iter().chain(iterated(&schedule)).chain(switched) {
-            guesses.push(Assignment {
-                slot,
-                value: self.system.start_of(slot),
-                origin: self.system.variable(slot).origin,
-            });
+        let schedules = [&schedule].into_iter().chain(relaxed.iter().map(|relaxed| &relaxed.0));
+        let unknowns = free.into_iter().chain(schedules.flat_map(|schedule| guessed(self.system, schedule)));
+        let anchors = relaxed.iter().flat_map(|relaxed| relaxed.1.anchors.iter().copied());
+        for (variable, slot) in Vec::from_iter(unknowns.map(|slot| (slot, slot)).chain(anchors)) {
+            let (value, origin) = (self.system.start_of(variable), self.system.variable(variable).origin);
+            guesses.push(Assignment { slot, value, origin });
         }
         let source = Source { schedule: &schedule, timings: None };
-        let has_homotopy = schedule.blocks.iter().any(|block| block.reads.contains(&HOMOTOPY));
-        let unknowns = Vec::from_iter(iterated(&schedule).map(Slot::index));
         Ok(Start {
             tunables: tunables.into_iter().map(|slot| (self.system.variable(slot).name, slot.index())).collect(),
             inputs,
             guess: self.procedure(source, &[], &guesses),
-            solve: self.procedure(source, &Vec::from_iter(0..schedule.blocks.len()), &last),
-            homotopy: (has_homotopy && !(unknowns.is_empty() && schedule.groups.is_empty())).then_some(unknowns),
+            solve: self.search(&schedule, &last),
+            relaxation: relaxed.map(|(schedule, Relaxed { pace, anchors, .. })| Relaxation {
+                step: self.search(&schedule, &[]),
+                pace: pace.index(),
+                anchors: anchors.iter().map(|(variable, anchor)| (variable.index(), anchor.index())).collect(),
+            }),
             surplus,
             effects,
         })
+    }
+
+    fn search(&mut self, schedule: &Schedule, last: &[Assignment]) -> Search {
+        let has_homotopy = schedule.blocks.iter().any(|block| block.reads.contains(&HOMOTOPY));
+        let unknowns = Vec::from_iter(iterated(schedule).map(Slot::index));
+        let blocks = Vec::from_iter(0..schedule.blocks.len());
+        self.forget_loops();
+        Search {
+            procedure: self.procedure(Source { schedule, timings: None }, &blocks, last),
+            homotopy: (has_homotopy && !(unknowns.is_empty() && schedule.groups.is_empty())).then_some(unknowns),
+        }
     }
 
     fn slots_with(&self, has: impl Fn(Role) -> bool) -> Vec<Slot> {
@@ -127,6 +146,19 @@ impl Emitter<'_> {
         }
         Ok((order.iter().map(|set| assignments[set[0]]).collect(), tunables))
     }
+}
+
+/// Whether a variable that has to be at rest comes from a nonlinear loop in several unknowns.
+fn is_hard(schedule: &Schedule, relaxed: &Relaxed) -> bool {
+    let mut blocks = relaxed.anchors.iter().filter_map(|anchor| schedule.producer(anchor.0));
+    blocks
+        .any(|block| matches!(&schedule.blocks[block].kind, BlockKind::Nonlinear(system) if system.unknowns.len() > 1))
+}
+
+/// What a schedule reads before it writes it.
+fn guessed(system: &System, schedule: &Schedule) -> impl Iterator<Item = Slot> {
+    let switched = schedule.blocks.iter().filter(|block| block.group.is_some()).flat_map(|block| block.kind.writes());
+    iterated(schedule).chain(switched.filter(|&slot| system.variable(slot).role != Role::Continuous))
 }
 
 /// The unknowns of nonlinear loops, which need a guess.

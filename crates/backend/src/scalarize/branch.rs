@@ -4,15 +4,10 @@ use std::sync::Arc;
 
 use flowjump_code::{Graph, NodeId};
 use flowjump_model::execute::{self, Domain};
-use flowjump_model::{Expr, MAX_STEPS, Type, Value};
+use flowjump_model::{Expr, MAX_STEPS, Value};
 use flowjump_syntax::{Diagnostic, Result, Severity, Span};
 
-use super::temporal::Level;
 use super::{Scalarizer, Scope, Val};
-use crate::system::{Equation, Role};
-
-/// Each relation in a chain of branches reads the conditions before it. So many of them are summed up in a variable.
-const LONGEST_GUARD: usize = 32;
 
 /// What each branch of a choice gives.
 pub(super) struct Arms<T> {
@@ -38,17 +33,6 @@ impl Scalarizer<'_> {
     fn narrow(&mut self, condition: NodeId) {
         let Scope { guard, live, .. } = self.scope;
         (self.scope.guard, self.scope.live) = (self.both(guard, condition), self.both(live, condition));
-    }
-
-    fn name_guard(&mut self) -> NodeId {
-        let Scope { guard, events, origin, .. } = self.scope;
-        if !events || self.level(guard) != Level::Discrete {
-            return guard;
-        }
-        let slot = self.auxiliary(Type::Boolean, Role::Discrete, origin.span);
-        let left = self.graph().load(slot);
-        self.conditions.push(Equation { left, right: guard, ty: Type::Boolean, assigns: true, origin });
-        left
     }
 
     pub(super) fn under<T>(&mut self, condition: NodeId, step: impl FnOnce(&mut Self) -> T) -> T {
@@ -112,9 +96,6 @@ impl Scalarizer<'_> {
                 }
                 let passed = scalarizer.graph().not(condition);
                 scalarizer.narrow(passed);
-                if (position + 1) % LONGEST_GUARD == 0 {
-                    scalarizer.scope.guard = scalarizer.name_guard();
-                }
             }
             match arms.pop() {
                 Some((_, otherwise)) => Ok(Arms { conditional: arms, otherwise }),

@@ -225,7 +225,7 @@ pub(crate) struct Scalarizer<'a> {
     parameters: variables::Parameters,
     levels: NodeMap<Level>,
     triggers: FxHashMap<Trigger, NodeId>,
-    /// The equations that hold the conditions of `when` clauses and of long chains of branches.
+    /// The equations that hold the conditions of `when` clauses.
     conditions: Vec<Equation>,
 }
 

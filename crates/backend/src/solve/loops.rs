@@ -9,7 +9,7 @@ use super::schedule::{Assignment, BlockKind, Linear, Nonlinear};
 use super::tearing::{Entry, Tearing, tear};
 use crate::linear_form::{Terms, magnitudes};
 use crate::lists::Lists;
-use crate::system::Name;
+use crate::system::{Name, StateSelect};
 
 /// How much tearing may amplify rounding errors.
 const MOST_LINEAR_GAIN: f64 = 1e6;
@@ -73,6 +73,14 @@ impl Planner<'_> {
         let merit = Vec::from_iter(whole.slots.iter().map(|&slot| match self.system.variable(slot) {
             _ if is_linear => 1.0,
             variable if Some(variable.start_depth) == outermost => 16.0,
+            // The equations were written to follow from the states.
+            variable
+                if variable.start.is_some()
+                    && variable.derivative.is_some()
+                    && variable.state_select > StateSelect::Default =>
+            {
+                8.0
+            }
             variable if variable.start.is_some() && variable.start_depth < u32::MAX => 4.0,
             variable if variable.start.is_some() => 2.0,
             variable if variable.name == Name::Auxiliary => 0.5,

@@ -5,7 +5,7 @@
 
 use crate::lists::Lists;
 
-/// Above this many unknowns, candidates are not tried out one by one.
+/// Above this many unknowns, candidates are not tried out one by one, but taken by merit.
 const MOST_TRIED: usize = 1500;
 
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +53,9 @@ pub(crate) fn tear(equations: &Lists<Entry>, merit: &[f64], most_gain: f64) -> T
     let mut torn = Vec::from_iter((0..size).filter(|&variable| !is_solvable[variable]));
     torn.iter().for_each(|&variable| progress.spread(variable));
     let mut unknown = Vec::from_iter((0..size).rev());
+    if size > MOST_TRIED {
+        unknown.sort_by(|&a, &b| merit[a].total_cmp(&merit[b]));
+    }
     loop {
         if size <= MOST_TRIED {
             unknown.retain(|&variable| progress.gains[variable].is_nan());

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::incidence::Walker;
 use crate::rewrite::Substitution;
-use crate::system::{ActionKind, Name, Role, StateSelect, System};
+use crate::system::{ActionKind, Equation, Name, Role, StateSelect, System};
 
 /// Equations with more variables than this wait until the small ones are done, so that a long sum is not rewritten
 /// once for each of its terms.
@@ -38,7 +38,13 @@ struct Aliases<'a> {
 
 /// Gives `extra` with the aliases replaced, as they are in the system.
 pub(crate) fn remove(system: &mut System, extra: &mut [NodeId]) {
-    let count = system.variables.len();
+    let (count, written) = (system.variables.len(), system.equations.len());
+    // A watch whose operands become constants goes too, and with it the branches that it chooses among.
+    for watch in &system.watches {
+        let (left, right) = (system.graph.load(watch.result), watch.kind.literal(&mut system.graph));
+        let ty = system.variables[watch.result.index()].ty;
+        system.equations.push(Equation { left, right, ty, assigns: false, origin: watch.origin });
+    }
     let mut users = vec![SmallVec::new(); count];
     let mut queues = [VecDeque::new(), VecDeque::new()];
     let mut walker = Walker::default();
@@ -57,9 +63,12 @@ pub(crate) fn remove(system: &mut System, extra: &mut [NodeId]) {
     let (idle, fates) = (vec![None; is_gone.len()], vec![Fate::Kept; count]);
     let mut aliases = Aliases { system, fates, users, is_pinned, queues, idle, memo: NodeMap::default(), walker };
     while let Some((queue, index)) = (0..2).find_map(|queue| Some((queue, aliases.queues[queue].pop_front()?))) {
-        is_gone[index as usize] = aliases.absorb(index as usize);
+        is_gone[index as usize] = aliases.absorb(index as usize, index as usize >= written);
         aliases.idle[index as usize] = (!is_gone[index as usize]).then_some(queue as u8);
     }
+    let mut watches = is_gone[written..].iter();
+    aliases.system.watches.retain(|_| watches.next() == Some(&false));
+    aliases.system.equations.truncate(written);
     aliases.finish(&is_gone, extra);
 }
 
@@ -121,7 +130,7 @@ impl Short {
 
 impl Aliases<'_> {
     /// Brings an equation up to date, and says whether it has been turned into a replacement.
-    fn absorb(&mut self, index: usize) -> bool {
+    fn absorb(&mut self, index: usize, is_watch: bool) -> bool {
         self.memo.clear();
         let (graph, equation) = (&mut self.system.graph, &mut self.system.equations[index]);
         let mut is_outdated = false;
@@ -132,6 +141,14 @@ impl Aliases<'_> {
         });
         for side in [&mut equation.left, &mut equation.right].into_iter().filter(|_| is_outdated) {
             *side = current(graph, &mut self.fates, &mut self.memo, *side);
+        }
+        if is_watch {
+            let (Node::Load(slot), Some(_)) = (graph.node(equation.left), graph.value(equation.right)) else {
+                return false;
+            };
+            let value = equation.right;
+            self.replace_by_value(slot, value);
+            return true;
         }
         let (mut short, ty) = (Short::default(), equation.ty);
         if short.add(graph, equation.left, 1.0).and_then(|()| short.add(graph, equation.right, -1.0)).is_none() {

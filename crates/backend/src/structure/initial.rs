@@ -8,6 +8,7 @@ use flowjump_model::FlatModel;
 use flowjump_syntax::Diagnostic;
 
 use super::problem::{Analyzer, Problem};
+use super::relaxation::Relaxed;
 use crate::Names;
 use crate::lists::Lists;
 use crate::rewrite::Substitution;
@@ -16,6 +17,7 @@ use crate::system::{Equation, INITIAL, Name, Role, System, TERMINAL};
 pub(crate) struct Initial {
     pub problem: Problem,
     pub surplus: Vec<Equation>,
+    pub relaxed: Option<Relaxed>,
     /// Gives an expression its meaning at the start.
     pub meaning: Substitution,
 }
@@ -86,7 +88,8 @@ pub(crate) fn pose(
         }
     }
     warn_of_guesses(model, system, guessed);
-    Initial { problem, surplus, meaning }
+    let relaxed = Relaxed::new(system, &problem, simulation.equations.len());
+    Initial { problem, surplus, relaxed, meaning }
 }
 
 /// The unknowns, those first whose start value the modeller most likely meant to hold.

@@ -8,6 +8,7 @@ pub(crate) mod initial;
 mod late_inlining;
 mod matching;
 pub(crate) mod problem;
+pub(crate) mod relaxation;
 pub(crate) mod semi_linear;
 pub(crate) mod simulation;
 pub(crate) mod state_selection;

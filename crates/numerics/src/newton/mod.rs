@@ -20,6 +20,8 @@ const ROUNDING: f64 = 8.0 * f64::EPSILON;
 const SINGULAR_TOLERANCE: f64 = 1e-12;
 /// Below this fraction of its nominal value, an unknown's accuracy is absolute.
 const SMALL: f64 = 0.01;
+/// An unknown that changes no residual by this fraction, over its own size, is differenced over more than that.
+const FAINT: f64 = 1e-5;
 const MOST_ITERATIONS: usize = 150;
 const LEAST_DAMPING: f64 = 1e-10;
 
@@ -62,6 +64,8 @@ pub struct Newton {
     /// The correction that rounding recently made it impossible to get below.
     noise: f64,
     nominals: Vec<f64>,
+    /// By unknown, the factor on its increment in finite differences.
+    magnifications: Vec<f64>,
     bounds: Vec<(f64, f64)>,
     /// Whether the search is held within the bounds that `start` meets.
     is_bounded: bool,
@@ -90,6 +94,7 @@ impl Newton {
             jacobian_cost: 1,
             noise: 0.0,
             nominals: vec![1.0; n],
+            magnifications: vec![1.0; n],
             bounds: vec![(f64::NEG_INFINITY, f64::INFINITY); n],
             is_bounded: true,
             start: vec![0.0; n],
@@ -373,11 +378,12 @@ impl Newton {
         if !(equations.jacobian(x, &mut self.jacobian) && all_finite(&self.jacobian)) {
             let differences = self.differences.get_or_insert_with(|| Differences::new(pattern));
             self.jacobian_cost = differences.cost();
-            // The increment for a small unknown is small too, to resolve steep laws near zero. If a whole column is
-            // then lost in rounding, the nominal value sets the increment.
-            for floor in [SMALL, 100.0] {
+            // The increment for a small unknown is small too, to resolve steep laws near zero. It grows where a whole
+            // column is lost in rounding.
+            self.magnifications.fill(1.0);
+            for _ in 0..3 {
                 let scale = |j: usize| {
-                    let scale = x[j].abs() + floor * self.nominals[j];
+                    let scale = self.magnifications[j] * (x[j].abs() + SMALL * self.nominals[j]);
                     if x[j] + 1e-7 * scale > self.bounds[j].1 { -scale } else { scale }
                 };
                 let residual = |x: &[f64], residual: &mut [f64]| {
@@ -387,7 +393,15 @@ impl Newton {
                 if !differences.jacobian(pattern, (x, &self.residual), scale, residual, &mut self.jacobian) {
                     return false;
                 }
-                if (0..x.len()).all(|j| self.jacobian[pattern.span(j)].iter().any(|&value| value != 0.0)) {
+                let mut is_resolved = true;
+                for (j, magnification) in self.magnifications.iter_mut().enumerate() {
+                    let size = *magnification * (x[j].abs() + SMALL * self.nominals[j]);
+                    let shows = |(row, slope): (usize, f64)| (slope * size).abs() > FAINT * self.residual[row].abs();
+                    if !pattern.column(j, &self.jacobian).any(shows) {
+                        (*magnification, is_resolved) = (*magnification * 1e4, false);
+                    }
+                }
+                if is_resolved {
                     break;
                 }
             }
