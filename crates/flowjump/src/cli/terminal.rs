@@ -69,8 +69,8 @@ impl Progress {
                 let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}  {eta} left");
                 ProgressBar::new(BAR_STEPS).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
             });
+            bar.update(|state| state.set_pos((fraction * BAR_STEPS as f64) as u64));
             bar.set_message(message());
-            bar.set_position((fraction * BAR_STEPS as f64) as u64);
         }
     }
 }

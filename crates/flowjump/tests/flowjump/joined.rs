@@ -148,11 +148,11 @@ fn the_log_leads_from_a_change_through_the_model_to_the_handler() {
 
 #[test]
 fn the_log_names_clocks_times_and_aliases() {
-    let body = "Integer n(start = 0, fixed = true), same = n; Boolean late = time > 0.75;
+    let body = "Integer n(start = 0, fixed = true), same = n; Boolean late = (time) > (0.5 + 0.25);
         equation when sample(0.5, 1) then n = pre(n) + 1; end when;";
     let (results, _) = run(body, 1.0, |_| Ok(()));
     assert_eq!(causes(&results, "same"), ["sample(0.5, 1); n: 0 -> 1; same: 0 -> 1"]);
-    assert_eq!(causes(&results, "late"), ["time > 0.75; late: false -> true"]);
+    assert_eq!(causes(&results, "late"), ["(time) > (0.5 + 0.25); late: false -> true"]);
 }
 
 #[test]

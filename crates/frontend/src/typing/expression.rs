@@ -60,7 +60,12 @@ impl Flattener<'_> {
                 let operand = self.expression(site, operand)?;
                 self.not(site, operand, span)
             }
-            Chain(first, rest) => self.chain(site, first, rest),
+            Chain(first, rest) => {
+                // The operands' own spans lack their parentheses.
+                let mut whole = self.chain(site, first, rest)?;
+                whole.expr.span = written.span;
+                Ok(whole)
+            }
             If(branches, otherwise) => self.conditional(site, branches, otherwise, span),
             Range { start, step, stop } => self.range(site, start, step.as_deref(), stop, span),
             Array(elements) => {

@@ -1,0 +1,32 @@
+"""The `flowjump` command of the package."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+
+def shown_on_a_terminal(command, until):
+    """Runs the command with a terminal as its standard error, and presses Ctrl-C once that shows `until`."""
+    pty = pytest.importorskip("pty")
+    reader, terminal = pty.openpty()
+    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(terminal)
+        shown = b""
+        while until not in shown:
+            shown += os.read(reader, 4096)
+        process.send_signal(signal.SIGINT)
+    os.close(reader)
+    return process.returncode, shown
+
+
+def test_a_long_run_shows_progress_on_a_terminal_only(root, tmp_path):
+    command = [sys.executable, "-m", "flowjump", "simulate", root / "examples/Thermostat.mo", "--stop-time=1e11"]
+    command += ["-o", tmp_path / "r.csv", "--var", "starts"]
+    status, shown = shown_on_a_terminal(command, b"left")
+    assert (status, b"%" in shown) == (130, True)
+    with pytest.raises(subprocess.TimeoutExpired) as raised:
+        subprocess.run(command, capture_output=True, timeout=2)
+    assert not raised.value.stderr
