@@ -349,7 +349,7 @@ impl<'a> Flattener<'a> {
         let first_new = modifiers.len();
         modifiers.extend(Some(modifier).filter(|modifier| !modifier.is_empty()));
         modifiers.extend(form.modifiers.iter().cloned());
-        self.grow(2 + modifiers.len(), span)?;
+        self.grow(4 + modifiers.len(), span)?;
         let inherited = self.add_scope(node, form.target, modifiers, Some(scope))?;
         self[inherited].protected |= clause.is_some_and(|clause| clause.protected);
         self[scope].bases.push(Inherited { scope: inherited, position: clause.map_or(0, |clause| clause.position) });

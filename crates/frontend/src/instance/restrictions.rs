@@ -43,9 +43,12 @@ impl<'a> Flattener<'a> {
     /// A class that extends a predefined type, an array or a class with a prefix can hold nothing else (section 4.6.2).
     pub(super) fn check_sole_base(&self, scope: ScopeId, base: ClassId, span: Span) -> Result<()> {
         let is_component = |element: &&Element| matches!(element.kind, ElementKind::Component(_));
-        let scopes = self[self[scope].node].scopes.iter();
-        let mut others =
-            scopes.filter(|&&other| other == scope || self[other].derived == Some(scope) && self[other].class != base);
+        let own = self[scope].bases.iter().map(|inherited| inherited.scope).find(|&other| self[other].class == base);
+        let is_beside = |other: ScopeId| {
+            let mut way = self.derived_scopes(other).take_while(|&on| Some(on) != own);
+            way.any(|on| on == scope)
+        };
+        let mut others = self[self[scope].node].scopes.iter().filter(|&&other| is_beside(other));
         match others.find_map(|&other| self[other].body.elements.iter().find(is_component)) {
             Some(other) => {
                 Err(error("a class with this base class can have no other components", span, "extended here")

@@ -11,7 +11,7 @@ use flowjump_model::{
 };
 use flowjump_syntax::ast::{self, Causality, ClassKind, Purity, Variability};
 use flowjump_syntax::{Name, Result, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Dims, Target};
 use crate::instance::{ClassId, ComponentId, Flattener, Mode, NodeId, Question, ScopeId, error};
@@ -193,10 +193,9 @@ impl<'a> Flattener<'a> {
     fn type_function(&mut self, signature: &Signature) -> Result<Function> {
         let (node, span) = (signature.node, self[signature.class].span());
         let variables = self.functions.frames[&node].clone();
-        let locals = variables.iter().map(|&id| {
-            let needs_fields = signature.inputs.iter().all(|input| input.component != id || input.has_default);
-            self.local(id, needs_fields)
-        });
+        let required: FxHashSet<_> =
+            signature.inputs.iter().filter(|input| !input.has_default).map(|input| input.component).collect();
+        let locals = variables.iter().map(|&id| self.local(id, !required.contains(&id)));
         let mut locals = locals.collect::<Result<Vec<_>>>()?;
         let mut outputs: Vec<_> = signature.outputs.iter().map(|output| output.local).collect();
         let body = match &signature.kind {

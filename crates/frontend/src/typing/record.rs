@@ -6,6 +6,7 @@ use flowjump_model::execute::with_stack;
 use flowjump_model::{Expr, ExprKind, Record, RecordId, Type};
 use flowjump_syntax::ast::Restriction;
 use flowjump_syntax::{Name, Result, Span};
+use rustc_hash::FxHashMap;
 
 use super::{Dim, Dims, Target, Typed};
 use crate::instance::{ClassId, ComponentId, Flattener, MAX_DEPTH, Mode, NodeId, error, suggest};
@@ -15,6 +16,7 @@ pub(crate) struct RecordType {
     /// An instance with no modifiers, which is also the frame of the constructor.
     pub node: NodeId,
     pub is_operator: bool,
+    positions: FxHashMap<Name, usize>,
 }
 
 impl Flattener<'_> {
@@ -48,7 +50,7 @@ impl Flattener<'_> {
         let (class, id) = (self[node].class, RecordId::new(self.records.len()));
         let definition = self[self[self[node].scopes[0]].class].definition;
         let is_operator = definition.is_some_and(|definition| definition.restriction == Restriction::OperatorRecord);
-        self.records.push(RecordType { class, node, is_operator });
+        self.records.push(RecordType { class, node, is_operator, positions: FxHashMap::default() });
         self.model.records.push(Record { name: self.class_name(class), fields: Vec::new() });
 
         let fields = with_stack(|| {
@@ -61,6 +63,8 @@ impl Flattener<'_> {
                 .collect::<Result<_>>()
         });
         self.model.records[id.index()].fields = fields?;
+        self.records[id.index()].positions =
+            self[node].components().iter().map(|&field| self[field].name()).zip(0..).collect();
         Ok(id)
     }
 
@@ -118,7 +122,7 @@ impl Flattener<'_> {
             return Err(error(format!("{} has no element `{name}`", self.type_name(record.ty)), span, "not found"));
         };
         let components = self[self.records[id.index()].node].components();
-        let Some(position) = components.iter().position(|&field| self[field].name() == name) else {
+        let Some(&position) = self.records[id.index()].positions.get(&name) else {
             let error = error(format!("`{}` has no element `{name}`", self.type_name(record.ty)), span, "not found");
             return Err(suggest(error, &name, components.iter().map(|&field| self[field].name())));
         };

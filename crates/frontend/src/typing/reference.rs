@@ -246,7 +246,7 @@ impl Flattener<'_> {
                 .note("an expandable connector has the members that are declared or connected")),
             target => {
                 let dimension = self.rows(&target)?.unwrap_or(Dim::UNKNOWN);
-                self.grow(dimension.size.unwrap_or(0), span)?;
+                self.grow(2 * dimension.size.unwrap_or(0), span)?;
                 let rows = (0..dimension.size.unwrap_or(0)).map(|position| {
                     let row = self.row(&target, position)?;
                     self.value(row, span)
