@@ -14,7 +14,8 @@ use crate::system::{Name, StateSelect};
 /// How much tearing may amplify rounding errors.
 const MOST_LINEAR_GAIN: f64 = 1e6;
 const MOST_NONLINEAR_GAIN: f64 = 1e12;
-/// Long chains of assignments make Newton's method overshoot, so a larger nonlinear loop is left whole.
+/// Long chains of assignments make Newton's method overshoot. So in a larger nonlinear loop, only short chains of
+/// formulas are assignments. They give values to the variables that have no start value to speak of.
 const MOST_NONLINEAR_TORN: usize = 1000;
 /// A loop whose torn form would have more coefficients than this for each of its own is left whole.
 const MOST_FILL: usize = 30;
@@ -53,6 +54,7 @@ impl Planner<'_> {
 
     pub(super) fn add_loop(&mut self, whole: &Loop) {
         let is_linear = whole.is_linear();
+        let is_large = !is_linear && whole.rows.len() > MOST_NONLINEAR_TORN;
         let entry = |row: usize, &(slot, coefficient): &(Slot, Option<NodeId>)| {
             let equation = &self.problem.equations[row];
             let is_written = !is_linear
@@ -60,7 +62,7 @@ impl Planner<'_> {
             let (least, greatest) = coefficient.and_then(|c| magnitudes(&self.system.graph, c)).unwrap_or((0.0, 1.0));
             Entry {
                 variable: whole.positions[&slot],
-                least: if greatest.is_finite() { least } else { 0.0 },
+                least: if greatest.is_finite() && (is_written || !is_large) { least } else { 0.0 },
                 greatest,
                 is_written,
             }
@@ -87,9 +89,18 @@ impl Planner<'_> {
             _ => 1.0,
         }));
         let most_entries = MOST_FILL * entries.iter().map(<[Entry]>::len).sum::<usize>();
-        let torn = (is_linear || entries.len() <= MOST_NONLINEAR_TORN)
-            .then(|| tear(&entries, &merit, if is_linear { MOST_LINEAR_GAIN } else { MOST_NONLINEAR_GAIN }));
-        let torn = torn.and_then(|tearing| Some((dependences(&entries, &tearing, most_entries)?, tearing)));
+        let most_gain = if is_linear { MOST_LINEAR_GAIN } else { MOST_NONLINEAR_GAIN };
+        let mut numbers = FxHashMap::default();
+        let texts = whole.rows.iter().map(|&row| {
+            let next = numbers.len() as u32;
+            if is_large {
+                1 << (*numbers.entry(self.problem.equations[row].origin.span).or_insert(next) % u128::BITS)
+            } else {
+                0
+            }
+        });
+        let tearing = tear(&entries, &merit, most_gain, &Vec::from_iter(texts));
+        let torn = dependences(&entries, &tearing, most_entries).map(|dependences| (dependences, tearing));
         let (dependences, tearing) = torn.unwrap_or_else(|| {
             let all = Vec::from_iter(0..whole.rows.len());
             let own = entries.iter().map(|row| row.iter().map(|entry| entry.variable).collect()).collect();

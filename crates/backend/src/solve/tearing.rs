@@ -7,6 +7,8 @@ use crate::lists::Lists;
 
 /// Above this many unknowns, candidates are not tried out one by one, but taken by merit.
 const MOST_TRIED: usize = 1500;
+/// How many texts may lead to one variable.
+const MOST_TEXTS: u32 = 24;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Entry {
@@ -34,11 +36,15 @@ struct Progress<'a> {
     /// By variable, how much an error in the torn variables grows in it; NaN while it is unknown.
     gains: Vec<f64>,
     most_gain: f64,
+    texts: &'a [u128],
+    /// By variable, the texts of the assignments that lead to it.
+    chains: Vec<u128>,
     assigned: Vec<(usize, usize)>,
 }
 
-/// A variable with a higher `merit` is a better one to iterate on.
-pub(crate) fn tear(equations: &Lists<Entry>, merit: &[f64], most_gain: f64) -> Tearing {
+/// A variable with a higher `merit` is a better one to iterate on. An equation may have a bit in `texts` for the place
+/// where it was written. No chain of assignments passes a place twice, as a recurrence would.
+pub(crate) fn tear(equations: &Lists<Entry>, merit: &[f64], most_gain: f64, texts: &[u128]) -> Tearing {
     let size = equations.len();
     let (mut users, mut is_solvable) = (vec![Vec::new(); size], vec![false; size]);
     for (row, entries) in equations.iter().enumerate() {
@@ -48,8 +54,16 @@ pub(crate) fn tear(equations: &Lists<Entry>, merit: &[f64], most_gain: f64) -> T
         }
     }
     let open = equations.iter().map(<[Entry]>::len).collect();
-    let mut progress =
-        Progress { equations, users, open, gains: vec![f64::NAN; size], most_gain, assigned: Vec::new() };
+    let mut progress = Progress {
+        equations,
+        users,
+        open,
+        gains: vec![f64::NAN; size],
+        most_gain,
+        chains: vec![0; size],
+        texts,
+        assigned: Vec::new(),
+    };
     let mut torn = Vec::from_iter((0..size).filter(|&variable| !is_solvable[variable]));
     torn.iter().for_each(|&variable| progress.spread(variable));
     let mut unknown = Vec::from_iter((0..size).rev());
@@ -78,7 +92,7 @@ pub(crate) fn tear(equations: &Lists<Entry>, merit: &[f64], most_gain: f64) -> T
 impl Progress<'_> {
     /// Takes a variable as known, and assigns all that follow.
     fn spread(&mut self, torn: usize) {
-        self.gains[torn] = 1.0;
+        (self.gains[torn], self.chains[torn]) = (1.0, 0);
         let mut done = self.assigned.len();
         let mut known = Some(torn);
         while let Some(variable) = known {
@@ -99,8 +113,10 @@ impl Progress<'_> {
         let Some(last) = entries.iter().find(|entry| self.gains[entry.variable].is_nan()) else { return };
         let gain =
             entries.iter().map(|entry| entry.greatest * self.gains[entry.variable]).fold(0.0, f64::max) / last.least;
-        if gain <= self.most_gain {
-            self.gains[last.variable] = gain;
+        let others = entries.iter().filter(|entry| entry.variable != last.variable);
+        let before = others.fold(0, |all, entry| all | self.chains[entry.variable]);
+        if gain <= self.most_gain && before & self.texts[row] == 0 && before.count_ones() < MOST_TEXTS {
+            (self.gains[last.variable], self.chains[last.variable]) = (gain, before | self.texts[row]);
             self.assigned.push((row, last.variable));
         }
     }
