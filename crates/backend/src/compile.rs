@@ -14,7 +14,7 @@ use crate::rewrite::Substitution;
 use crate::scalarize::{Functions, scalarize};
 use crate::solve::planner::plan;
 use crate::structure::problem::{Analyzer, Problem};
-use crate::structure::{balance, initial, semi_linear, simulation, state_sets};
+use crate::structure::{balance, hidden_constraints, initial, semi_linear, simulation, state_sets};
 use crate::system::{Equation, HOMOTOPY, INITIAL, Role, System};
 use crate::{Options, Output, clocks};
 
@@ -35,6 +35,7 @@ pub fn compile(model: Arc<FlatModel>, options: &Options, host: Host) -> Result<P
         // The modeller's own equations tell the fault better than what is left of them without aliases.
         balanced(&model, &mut lower(&model, options, host)?.0, &mut analyzer).and(Err(error))
     })?;
+    hidden_constraints::expose(&mut system, &mut problem, &mut general, &mut analyzer);
     let (mut states, rivals) = simulation::reduce(&model, (&mut system, &mut functions), &mut problem, &mut analyzer)?;
     system.rewrite(|graph, node| analyzer.inliner.expression(graph, &functions, node));
     general.iter_mut().for_each(|one| *one = analyzer.inliner.equation(&mut system.graph, &functions, *one));

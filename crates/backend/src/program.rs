@@ -229,6 +229,8 @@ pub struct DelayLine {
     pub place: Place,
     /// Whether the delay time is constant, so that a jump can be scheduled.
     pub is_fixed: bool,
+    /// It is fixed, and its value changes only at events.
+    pub is_stepwise: bool,
     pub origin: Origin,
 }
 

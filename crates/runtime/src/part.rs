@@ -73,8 +73,10 @@ impl Running {
         let mut choices = Vec::from_iter(flow.state_sets.iter().map(|set| Choice::new(machine, layout, set)));
         revise(&mut choices, machine, layout)?;
         let region = &machine.core.memory[offset..];
-        let shortest_delay = layout.delays.iter().map(|line| region[line.place + 1]).fold(f64::INFINITY, f64::min);
         let longest_step = if flow.reads_time { MOST_INTERVALS_PER_STEP * settings.interval } else { f64::INFINITY };
+        // All changes of a stepwise line come out as events, so a step may be longer than its delay.
+        let lines = layout.delays.iter().filter(|line| !line.is_stepwise);
+        let shortest_delay = lines.map(|line| region[line.place + 1]).fold(f64::INFINITY, f64::min);
         let nominals = region[flow.nominal_place..][..flow.states.len()].to_vec();
         let integrator = Integrator::new(flowjump_numerics::Settings {
             method: settings.method,

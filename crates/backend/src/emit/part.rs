@@ -60,7 +60,8 @@ impl Emitter<'_> {
             line.iter().zip(place..).for_each(|(assignment, place)| self.places.put(assignment.slot, place));
             lasts.checks.extend(line);
             let is_fixed = timings.of_all(&self.reads(&line[1..2])) == Timing::Constant;
-            DelayLine { place, is_fixed, origin: line[0].origin }
+            let is_stepwise = is_fixed && timings.of_all(&self.reads(&line[..1])) < Timing::Continuous;
+            DelayLine { place, is_fixed, is_stepwise, origin: line[0].origin }
         });
         let delays = delays.collect();
         let sets = solution.state_sets.iter().filter(|set| members.states.contains(&set.states[0]));

@@ -3,6 +3,7 @@
 mod aliases;
 pub(crate) mod balance;
 mod elimination;
+pub(crate) mod hidden_constraints;
 mod index_reduction;
 pub(crate) mod initial;
 mod late_inlining;

@@ -1,0 +1,149 @@
+//! Exposes constraints on states that only cancellation shows, such as that of inductors around a floating circuit.
+//!
+//! Such equations can be matched, so Pantelides' algorithm passes them by, but their loop is singular. In each loop, the
+//! equations that merely add and subtract its unknowns are eliminated among themselves. One that loses all of them is
+//! replaced by that combination.
+
+use std::collections::BTreeMap;
+
+use flowjump_code::{Graph, Slot};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::matching::Matching;
+use super::problem::{Analyzer, Problem};
+use crate::linear_form::LinearForms;
+use crate::lists::Lists;
+use crate::solve::sorting::components;
+use crate::system::{Equation, Role, System};
+
+/// How many entries the elimination of one loop may touch, for each entry that it has.
+const MOST_WORK: usize = 200;
+
+/// Coefficients that are small whole numbers or their ratios.
+type Sparse<K> = BTreeMap<K, f64>;
+
+/// A combination of equations.
+struct Sum {
+    terms: Sparse<Slot>,
+    /// By row.
+    weights: Sparse<usize>,
+}
+
+/// `general` holds the same equations as the balanced `problem`, as they are while `initial()` may be true.
+pub(crate) fn expose(system: &mut System, problem: &mut Problem, general: &mut [Equation], analyzer: &mut Analyzer) {
+    if system.variables.iter().all(|variable| variable.derivative.is_none()) {
+        return;
+    }
+    let (mut forms, mut has_changed) = (LinearForms::default(), false);
+    for (rows, unknowns) in loops(system, problem) {
+        let is_unknown = |slot: Slot| unknowns.contains(&slot);
+        let graph = &mut system.graph;
+        forms.reset();
+        let sums = rows.into_iter().filter_map(|row| {
+            let sides = [problem.equations[row].left, problem.equations[row].right];
+            (sides == [general[row].left, general[row].right]).then_some(())?;
+            let terms = forms.terms(graph, sides, is_unknown).into_iter();
+            let mut terms: Sparse<_> = terms.map(|(slot, c)| Some((slot, graph.value(c?)?))).collect::<Option<_>>()?;
+            let size = terms.values().next()?.abs();
+            (size.is_normal() && terms.values().all(|value| value.abs() == size)).then_some(())?;
+            terms.values_mut().for_each(|value| *value /= size);
+            Some(Sum { terms, weights: Sparse::from([(row, 1.0 / size)]) })
+        });
+        let constraints = Vec::from_iter(dependent(core(sums.collect())).into_iter().map(|(row, weights)| {
+            let left = weights.into_iter().fold(Graph::ZERO, |sum, (row, weight)| {
+                let [left, right] =
+                    [general[row].left, general[row].right].map(|side| forms.rest(graph, side, is_unknown));
+                let (weight, rest) = (graph.constant(weight), graph.subtract(left, right));
+                let term = graph.multiply(weight, rest);
+                graph.add(sum, term)
+            });
+            (row, Equation { left, right: Graph::ZERO, assigns: false, ..general[row] })
+        }));
+        for (row, constraint) in constraints {
+            // With nothing left to determine, as in a circuit without ground, the loop stays for the solver to judge.
+            let reads = analyzer.walker.reads(&system.graph, [constraint.left]);
+            if reads.iter().any(|&slot| system.variable(slot).role == Role::Continuous) {
+                (problem.equations[row], general[row], has_changed) = (constraint, constraint, true);
+            }
+        }
+    }
+    if has_changed {
+        let reads = problem.equations.iter().map(|one| analyzer.walker.reads(&system.graph, [one.left, one.right]));
+        problem.reads = reads.collect();
+    }
+}
+
+/// The algebraic loops with their unknowns, if every variable that has a derivative is taken to be known.
+fn loops(system: &System, problem: &Problem) -> Vec<(Vec<usize>, FxHashSet<Slot>)> {
+    let is_highest = |slot: &Slot| {
+        let variable = system.variable(*slot);
+        variable.role == Role::Continuous && variable.derivative.is_none()
+    };
+    let edges = Lists::from_iter(problem.reads.iter().enumerate().map(|(row, reads)| {
+        let is_discrete = problem.matching.variable_of(row).is_some_and(|s| system.variable(s).role == Role::Discrete);
+        if is_discrete { &[] } else { reads }.iter().copied().filter(is_highest)
+    }));
+    let mut matching = Matching::default();
+    matching.complete(0..edges.len(), &edges);
+    let successors = edges.iter().map(|slots| slots.iter().filter_map(|&slot| Some(matching.row_of(slot)? as u32)));
+    let blocks = components(&successors.collect(), 0..edges.len());
+    let unknowns = |rows: &[usize]| rows.iter().filter_map(|&row| matching.variable_of(row)).collect();
+    blocks.iter().filter(|rows| rows.len() > 1).map(|rows| (rows.to_vec(), unknowns(rows))).collect()
+}
+
+/// Leaves out, again and again, each sum with an unknown that no other has, since that cannot cancel.
+fn core(sums: Vec<Sum>) -> Vec<Sum> {
+    let mut users: FxHashMap<Slot, (usize, Vec<usize>)> = FxHashMap::default();
+    for (position, sum) in sums.iter().enumerate() {
+        for &slot in sum.terms.keys() {
+            let (count, positions) = users.entry(slot).or_default();
+            *count += 1;
+            positions.push(position);
+        }
+    }
+    let mut leaving = Vec::from_iter(users.values().filter(|user| user.0 == 1).map(|user| user.1[0]));
+    let mut sums = Vec::from_iter(sums.into_iter().map(Some));
+    while let Some(position) = leaving.pop() {
+        for slot in sums[position].take().into_iter().flat_map(|sum| sum.terms.into_keys()) {
+            let (count, positions) = users.entry(slot).or_default();
+            *count -= 1;
+            if *count == 1 {
+                leaving.extend_from_slice(positions);
+            }
+        }
+    }
+    sums.into_iter().flatten().collect()
+}
+
+/// The rows that follow from earlier ones, each with the weights of the combination in which all unknowns cancel.
+fn dependent(sums: Vec<Sum>) -> Vec<(usize, Sparse<usize>)> {
+    let mut work = MOST_WORK * sums.iter().map(|sum| sum.terms.len()).sum::<usize>();
+    let (mut pivots, mut found) = (FxHashMap::<Slot, Sum>::default(), Vec::new());
+    for mut sum in sums {
+        let own = sum.weights.keys().next().copied();
+        while let Some((slot, value, pivot)) =
+            sum.terms.first_key_value().and_then(|(s, v)| Some((*s, *v, pivots.get(s)?)))
+        {
+            let Some(left) = work.checked_sub(pivot.terms.len() + pivot.weights.len()) else { return found };
+            work = left;
+            let factor = value / pivot.terms[&slot];
+            subtract(&mut sum.terms, factor, &pivot.terms);
+            subtract(&mut sum.weights, factor, &pivot.weights);
+        }
+        match sum.terms.keys().next() {
+            Some(&slot) => _ = pivots.insert(slot, sum),
+            None => found.extend(own.map(|row| (row, sum.weights))),
+        }
+    }
+    found
+}
+
+fn subtract<K: Copy + Ord>(from: &mut Sparse<K>, factor: f64, other: &Sparse<K>) {
+    for (&key, &value) in other {
+        let change = factor * value;
+        let new = from.remove(&key).unwrap_or(0.0) - change;
+        if new.abs() > 1e-12 * change.abs() {
+            from.insert(key, new);
+        }
+    }
+}
