@@ -8,7 +8,7 @@
 use std::hash::BuildHasher;
 
 use flowjump_backend::program::{MixedLoop, Procedure, Step};
-use flowjump_backend::system::{INITIAL, LENIENCE};
+use flowjump_backend::system::{INITIAL, LENIENCE, TOLERANCE};
 use flowjump_model::Type;
 use flowjump_syntax::Diagnostic;
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -23,6 +23,8 @@ const ROUNDS_PER_SWITCH: usize = 30;
 const MOST_FAILURES: usize = 16;
 /// The last makes a band as wide as the error that the tolerance allows.
 const LENIENCES: [f64; 3] = [1.0, 1e2, 1e4];
+/// Rounding does not shrink with the tolerance, so the wider bands are at least those of this one.
+const LEAST_TOLERANCE: f64 = 1e-6;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Rule {
@@ -94,7 +96,7 @@ impl Machine {
                 if rule == Rule::All {
                     rule = Rule::First;
                 } else if let Some(lenience) = leniences.next() {
-                    region[LENIENCE.index()] = lenience;
+                    region[LENIENCE.index()] = lenience * (LEAST_TOLERANCE / region[TOLERANCE.index()]).max(1.0);
                 } else {
                     rule = Rule::Random;
                 }
