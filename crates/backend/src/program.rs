@@ -210,7 +210,7 @@ pub struct Crossings {
 pub struct SingleCrossing {
     /// Those that it reads.
     pub states: Vec<usize>,
-    pub procedure: Procedure,
+    pub routine: RoutineId,
 }
 
 #[derive(Debug, Default)]

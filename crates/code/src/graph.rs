@@ -57,9 +57,26 @@ pub struct Subroutine {
     pub outputs: Vec<NodeId>,
 }
 
+/// Ends a list. No operation has this id, which is a constant's.
+const END: NodeId = Graph::ZERO;
+const MOST_LISTED_USERS: usize = 4;
+
+/// Links of the lists of users.
+#[derive(Clone, Copy, Debug)]
+struct Users {
+    first: NodeId,
+    /// In the list that this node is in.
+    next: NodeId,
+}
+
 #[derive(Clone, Debug)]
 pub struct Graph {
     nodes: Vec<Node>,
+    /// By node. An operation is looked for among the first users of its newest operand, which lie near it in memory.
+    users: Vec<Users>,
+    /// By slot.
+    loads: Vec<NodeId>,
+    /// The nodes that are found in neither way.
     ids: FxHashMap<Node, NodeId>,
     lists: Vec<Box<[NodeId]>>,
     list_ids: FxHashMap<Box<[NodeId]>, Arguments>,
@@ -70,6 +87,8 @@ impl Default for Graph {
     fn default() -> Self {
         let mut graph = Self {
             nodes: Vec::new(),
+            users: Vec::new(),
+            loads: Vec::new(),
             ids: FxHashMap::default(),
             lists: Vec::new(),
             list_ids: FxHashMap::default(),
@@ -117,10 +136,45 @@ impl Graph {
 
     /// Adds a node as it is, with no simplification.
     pub fn intern(&mut self, node: Node) -> NodeId {
-        *self.ids.entry(node).or_insert_with(|| {
-            self.nodes.push(node);
-            NodeId::new(self.nodes.len() - 1)
-        })
+        let new = NodeId::new(self.nodes.len());
+        let newest = match node {
+            Node::Unary(_, a) | Node::Output(a, _) => a,
+            Node::Binary(_, a, b) => a.max(b),
+            Node::Select(condition, a, b) => condition.max(a).max(b),
+            Node::Load(slot) => {
+                if self.loads.len() <= slot.index() {
+                    self.loads.resize(slot.index() + 1, END);
+                }
+                if self.loads[slot.index()] == END {
+                    self.loads[slot.index()] = self.push(node, END);
+                }
+                return self.loads[slot.index()];
+            }
+            Node::Constant(_) | Node::Argument(_) | Node::Call(..) => return self.intern_hashed(node, new),
+        };
+        let first = self.users[newest.index()].first;
+        let mut user = first;
+        for _ in 0..MOST_LISTED_USERS {
+            if user == END {
+                self.users[newest.index()].first = new;
+                return self.push(node, first);
+            } else if self.node(user) == node {
+                return user;
+            }
+            user = self.users[user.index()].next;
+        }
+        self.intern_hashed(node, new)
+    }
+
+    fn intern_hashed(&mut self, node: Node, new: NodeId) -> NodeId {
+        let id = *self.ids.entry(node).or_insert(new);
+        if id == new { self.push(node, END) } else { id }
+    }
+
+    fn push(&mut self, node: Node, next: NodeId) -> NodeId {
+        self.nodes.push(node);
+        self.users.push(Users { first: END, next });
+        NodeId::new(self.nodes.len() - 1)
     }
 
     pub fn constant(&mut self, value: f64) -> NodeId {

@@ -113,6 +113,11 @@ impl Executable {
         self.execute(id, memory, &mut Run::new(self, host))
     }
 
+    /// Like [`Self::run`], for one of many small routines whose machine code would add up to too much.
+    pub fn interpret(&self, id: RoutineId, memory: &mut [f64], host: &mut dyn Host) -> bool {
+        self.shared.code.execute(id, memory, &mut Run::new(self, host))
+    }
+
     pub fn statistics(&self) -> Statistics {
         *self.shared.statistics.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -155,7 +155,8 @@ impl Running {
             {
                 singles().all(|single| {
                     integrator.interpolate_states(time, &single.states, &mut machine.region(offset)[states.clone()]);
-                    machine.run(&single.procedure, offset)
+                    let core = &mut machine.core;
+                    core.stage.executable.interpret(single.routine, &mut core.memory[offset..], &mut core.services)
                 })
             } else {
                 integrator.interpolate(time, &mut machine.region(offset)[states.clone()]);

@@ -178,10 +178,11 @@ impl Emitter<'_> {
                 .chain(self.reads(&[function]))
                 .filter_map(|slot| self.places.find(slot)?.checked_sub(flow.state_place));
             let states = positions.filter(|&position| position < flow.states.len()).collect();
-            SingleCrossing {
-                states,
-                procedure: self.procedure(Source { schedule, timings: Some(timings) }, &blocks, &[function]),
-            }
+            let assignments = blocks.iter().filter_map(|&index| match schedule.blocks[index].kind {
+                BlockKind::Assign(assignment) => Some(assignment),
+                _ => None,
+            });
+            SingleCrossing { states, routine: self.assignments(&Vec::from_iter(assignments.chain([function]))).routine }
         })
     }
 

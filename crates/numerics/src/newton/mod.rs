@@ -119,12 +119,6 @@ impl Newton {
         self.bounds[unknown] = (min, max);
     }
 
-    /// Drops the remembered factorization. Call it when the equations change abruptly, as at an event.
-    pub fn forget_jacobian(&mut self) {
-        self.is_factored = false;
-        self.noise = 0.0;
-    }
-
     /// Improves the guess `x` to a solution or, on failure, to the best point found.
     ///
     /// Either way the last residual call was at the returned `x`, so whatever it computes on the side is current.
