@@ -22,6 +22,11 @@ const SINGULAR_TOLERANCE: f64 = 1e-12;
 const SMALL: f64 = 0.01;
 /// An unknown that changes no residual by this fraction, over its own size, is differenced over more than that.
 const FAINT: f64 = 1e-5;
+/// A correction below this should all but vanish in one iteration. If it does not, increments shrink by the second number.
+const NEAR: f64 = 1e-4;
+const FINE: f64 = 1e-3;
+/// The scaled residual and the correction at which an ill-conditioned system is solved, if no step improves on them.
+const STALLED: (f64, f64) = (1e-9, 1e-5);
 const MOST_ITERATIONS: usize = 150;
 const LEAST_DAMPING: f64 = 1e-10;
 
@@ -66,6 +71,8 @@ pub struct Newton {
     nominals: Vec<f64>,
     /// By unknown, the factor on its increment in finite differences.
     magnifications: Vec<f64>,
+    /// The share of an unknown's value in its increment.
+    fineness: f64,
     bounds: Vec<(f64, f64)>,
     /// Whether the search is held within the bounds that `start` meets.
     is_bounded: bool,
@@ -95,6 +102,7 @@ impl Newton {
             noise: 0.0,
             nominals: vec![1.0; n],
             magnifications: vec![1.0; n],
+            fineness: 1.0,
             bounds: vec![(f64::NEG_INFINITY, f64::INFINITY); n],
             is_bounded: true,
             start: vec![0.0; n],
@@ -234,13 +242,23 @@ impl Newton {
                 }
                 (1.0, self.simplified_size(x))
             } else {
-                let Some(found) = self.search_line(equations, x, size, merit) else { return false };
+                let found = self.search_line(equations, x, size, merit);
+                if merit <= STALLED.0 && size <= STALLED.1 && found.is_none_or(|(damping, _)| damping < 0.1) {
+                    self.noise = WORST_NOISE;
+                    return self.evaluate(equations, x);
+                }
+                let Some(found) = found else { return false };
                 found
             };
             self.accept_trial(x);
             let contracts = size > TOLERANCE && next < 0.4 * size;
             if contracts && (next <= TOLERANCE || (next < 0.01 * size && self.chord(equations, x))) {
                 return true;
+            }
+            // So near the root, a fresh Jacobian fails only if it is wrong. Laws of small differences between large
+            // unknowns, such as pressures, bend within the usual increment.
+            if size < NEAR && size > WORST_NOISE && next > 0.1 * size {
+                self.fineness = FINE;
             }
             crawls += usize::from(!contracts && (damping < 1e-3 || size <= WORST_NOISE));
             if crawls > 15 {
@@ -377,7 +395,7 @@ impl Newton {
             self.magnifications.fill(1.0);
             for _ in 0..3 {
                 let scale = |j: usize| {
-                    let scale = self.magnifications[j] * (x[j].abs() + SMALL * self.nominals[j]);
+                    let scale = self.magnifications[j] * (self.fineness * x[j].abs() + SMALL * self.nominals[j]);
                     if x[j] + 1e-7 * scale > self.bounds[j].1 { -scale } else { scale }
                 };
                 let residual = |x: &[f64], residual: &mut [f64]| {
