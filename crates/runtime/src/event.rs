@@ -37,7 +37,8 @@ impl Running {
     pub fn settle(&mut self, machine: &mut Machine, layout: &Part, host: &mut Host<'_>) -> Result<Option<String>> {
         let (offset, event) = (layout.offset, &layout.event);
         let time = machine.region(offset)[TIME.index()];
-        let was_crossing = matches!(self.due, Due::StateEvent);
+        // A switch that a widened band has left on its wrong side is looked at again, though nothing has crossed.
+        let was_crossing = matches!(self.due, Due::StateEvent) && !self.roots.crossed().is_empty();
         if was_crossing {
             self.note_crossings(machine, layout, time)?;
         }

@@ -1,9 +1,10 @@
 //! Finds a consistent mode for a loop through discrete variables, such as a circuit of ideal diodes.
 //!
 //! All switches first take the values that the equations propose. When that cycles, only the first switch that
-//! disagrees changes (Murty's least-index rule, which ends for passive circuits). When that cycles too, rounding
-//! may have put a signal on the wrong side in both modes, so the relations are given ever wider bands. After that, or
-//! when a mode cannot be solved, switches are drawn from a fixed pseudo-random sequence.
+//! disagrees changes (Murty's least-index rule, which ends for passive circuits). When that cycles too, or a mode
+//! cannot be solved, switches are drawn from a fixed pseudo-random sequence. If no mode agrees, rounding may have put a
+//! signal on the wrong side in both of its modes, so the first two rules are tried again with ever wider bands. That
+//! comes last because it would also delay the jump of a Schmitt trigger.
 
 use std::hash::BuildHasher;
 
@@ -54,8 +55,26 @@ impl Machine {
                 return true;
             }
         }
-        let found = self.search_modes(system, offset);
+        self.search_leniently(system, offset)
+    }
+
+    #[cold]
+    fn search_leniently(&mut self, system: &MixedLoop, offset: usize) -> bool {
+        let region = self.region(offset);
+        let first_mode = Vec::from_iter(system.switches.iter().map(|switch| (switch.place, region[switch.place])));
+        let scale = (LEAST_TOLERANCE / region[TOLERANCE.index()]).max(1.0);
+        if self.search_modes(system, offset, Rule::Random) {
+            return true;
+        }
+        let explanation = self.explanation.take();
+        let found = LENIENCES.into_iter().any(|lenience| {
+            let region = self.region(offset);
+            first_mode.iter().for_each(|&(place, value)| region[place] = value);
+            region[LENIENCE.index()] = lenience * scale;
+            self.search_modes(system, offset, Rule::First)
+        });
         self.region(offset)[LENIENCE.index()] = 0.0;
+        self.explanation = explanation.filter(|_| !found);
         found
     }
 
@@ -81,25 +100,22 @@ impl Machine {
     }
 
     #[cold]
-    fn search_modes(&mut self, system: &MixedLoop, offset: usize) -> bool {
+    fn search_modes(&mut self, system: &MixedLoop, offset: usize, last_rule: Rule) -> bool {
         let (mut rule, mut seen, mut draws) = (Rule::All, FxHashSet::default(), 0_u64);
         let mut draw = |range: usize| {
             draws += 1;
             (FxBuildHasher.hash_one((draws, draws * draws)) >> 8) as usize % range
         };
         let (mut first_failure, mut failures, mut any_solved) = (None, 0, false);
-        let (count, mut leniences) = (system.switches.len(), LENIENCES.into_iter());
+        let count = system.switches.len();
         for _ in 0..LEAST_ROUNDS.min(4 << count.min(16)) + ROUNDS_PER_SWITCH * count {
             let region = self.region(offset);
             let mode = Vec::from_iter(system.switches.iter().map(|switch| region[switch.place].to_bits()));
             if !seen.insert(mode) && rule != Rule::Random {
-                if rule == Rule::All {
-                    rule = Rule::First;
-                } else if let Some(lenience) = leniences.next() {
-                    region[LENIENCE.index()] = lenience * (LEAST_TOLERANCE / region[TOLERANCE.index()]).max(1.0);
-                } else {
-                    rule = Rule::Random;
+                if rule == last_rule {
+                    break;
                 }
+                rule = if rule == Rule::All { Rule::First } else { Rule::Random };
                 seen.clear();
             }
             if !self.try_mode(system, offset) {
