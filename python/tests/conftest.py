@@ -33,7 +33,7 @@ def fuse():
 
 @pytest.fixture(scope="session")
 def endless():
-    """Would take days."""
+    """Would take many minutes."""
     return flowjump.load(
         text="""model Endless
           parameter Real a = 1;
@@ -41,6 +41,6 @@ def endless():
         equation
           der(x) = v;
           der(v) = -a*sin(x) + (1 - x^2)*v;
-          annotation(experiment(StopTime = 1e12));
+          annotation(experiment(StopTime = 1e9));
         end Endless;"""
     )

@@ -22,9 +22,11 @@ def shown_on_a_terminal(command, until):
     return process.returncode, shown
 
 
-def test_a_long_run_shows_progress_on_a_terminal_only(root, tmp_path):
-    command = [sys.executable, "-m", "flowjump", "simulate", root / "examples/Thermostat.mo", "--stop-time=1e11"]
-    command += ["-o", tmp_path / "r.csv", "--var", "starts"]
+def test_a_long_run_shows_progress_on_a_terminal_only(tmp_path):
+    text = "model Long Real x(start = 1, fixed = true); equation der(x) = sin(time) - x^3; end Long;"
+    (tmp_path / "Long.mo").write_text(text)
+    command = [sys.executable, "-m", "flowjump", "simulate", tmp_path / "Long.mo", "--stop-time=1e9"]
+    command += ["-o", tmp_path / "r.csv"]
     status, shown = shown_on_a_terminal(command, b"left")
     assert (status, b"%" in shown) == (130, True)
     with pytest.raises(subprocess.TimeoutExpired) as raised:

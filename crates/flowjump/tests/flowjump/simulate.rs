@@ -129,13 +129,14 @@ fn a_file_that_cannot_be_written_is_an_error() {
 #[test]
 #[cfg(unix)]
 fn ctrl_c_keeps_the_rows() {
-    let folder = Folder::with(&[("Thermostat.mo", &example("Thermostat.mo"))]);
-    let arguments = ["simulate", "Thermostat.mo", "--stop-time=1e11", "--interval=100", "-o", "a.csv"];
+    let text = "model Long Real x(start = 1, fixed = true); equation der(x) = sin(time) - x^3; end Long;";
+    let folder = Folder::with(&[("Long.mo", text)]);
+    let arguments = ["simulate", "Long.mo", "--stop-time=1e9", "--interval=100", "-o", "a.csv"];
     let child = folder.command().args(arguments).spawn().unwrap();
     assert!(crate::support::eventually(|| folder.path("a.csv").exists()));
     std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     folder.wait(child).expect(130, &["interrupted", "a.csv keeps the rows"]);
-    assert!(folder.read("a.csv").ends_with("\r\n") && folder.trace("a.csv").at("T", 0.0) == 15.0);
+    assert!(folder.read("a.csv").ends_with("\r\n") && folder.trace("a.csv").at("x", 0.0) == 1.0);
 }
 
 #[test]
