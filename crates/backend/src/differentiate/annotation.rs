@@ -116,7 +116,7 @@ impl Scalarizer<'_> {
         if let Some(signature) = self.functions.signatures.get(&target) {
             let model = &*self.functions.table.model;
             let function = &model.functions[signature.function.index()];
-            for derivative in function.derivatives.iter().filter(|derivative| by == By::Time || derivative.order == 1) {
+            for derivative in &function.derivatives {
                 let of = |inputs| positions(signature, inputs).into_iter().map(|position| arguments[position]);
                 let is_left_out = |at| derivative.no_derivative.contains(at) || derivative.zero_derivative.contains(at);
                 let real =
@@ -126,7 +126,16 @@ impl Scalarizer<'_> {
                 // A derivative of a higher order takes only those of the highest derivatives so far.
                 let added =
                     model.functions[derivative.function.index()].inputs.len().saturating_sub(function.inputs.len());
-                if derivative.order > 1 {
+                // Some libraries count the order from the annotated function, though that is a derivative itself.
+                let is_derivative = || {
+                    let mut all = model.functions.iter().flat_map(|other| &other.derivatives);
+                    all.any(|other| other.function == signature.function)
+                };
+                let is_higher = derivative.order > 1 || (added < differentiated.len() && is_derivative());
+                if is_higher && by == By::Variable {
+                    continue;
+                }
+                if is_higher {
                     differentiated.drain(..differentiated.len().saturating_sub(added));
                 }
                 let mut must_rest: Vec<_> = of(&derivative.zero_derivative).collect();
@@ -142,7 +151,7 @@ impl Scalarizer<'_> {
                 positions(signature, &differentiated).into_iter().zip(known).for_each(|(at, rate)| rates[at] = rate);
                 // By time, an input that has no derivative may still carry one, as an orientation does its velocity.
                 let is_at_rest = rates.iter().all(|&rate| rate == Graph::ZERO)
-                    && (by == By::Variable || (derivative.order == 1 && derivative.no_derivative.is_empty()));
+                    && (by == By::Variable || (!is_higher && derivative.no_derivative.is_empty()));
                 let annotation =
                     Annotation { signature: signature.clone(), derivative: derivative.clone(), differentiated };
                 return Some(((!is_at_rest).then_some(annotation), rates));
