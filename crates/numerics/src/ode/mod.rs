@@ -97,7 +97,7 @@ impl Integrator {
             });
         });
         (state.t, state.other_t, self.restarts.latest) = (t, t, t);
-        (state.is_fresh, state.evaluated_at_end, self.exact_steps) = (true, false, 0);
+        (state.is_fresh, self.exact_steps) = (true, 0);
         if let Some(linear) = &mut self.linear {
             linear.is_known = false;
         }
@@ -115,7 +115,7 @@ impl Integrator {
     #[inline]
     pub fn step<O: Ode>(&mut self, ode: &mut O, limit: f64) -> Result<f64, Failure> {
         let state = &mut self.state;
-        (state.other_t, state.evaluated_at_end, self.limit) = (state.t, false, limit);
+        (state.other_t, self.limit) = (state.t, limit);
         if limit > state.t {
             if state.x.is_empty() {
                 state.accept(state.span(f64::INFINITY, limit).end, false);
@@ -202,7 +202,6 @@ impl Integrator {
         let state = &mut self.state;
         let linear = self.linear.get_or_insert_with(|| Box::new(Linearization::new(ode, &state.settings)));
         let start = Point { t: state.other_t, x: &state.other_x, dx: &state.other_dx };
-        state.evaluated_at_end = false;
         let is_unstable = linear.update(ode, start, &state.settings, &mut state.statistics)
             && self.choice.confirms_unstable(state.t - state.other_t, linear);
         if is_unstable {
@@ -266,12 +265,6 @@ impl Integrator {
     #[inline]
     pub fn states(&self) -> &[f64] {
         &self.state.x
-    }
-
-    /// Whether the last step's last call of [`Ode::rhs`] was at its end, so that what that computed is current.
-    #[inline]
-    pub fn evaluated_at_end(&self) -> bool {
-        self.state.evaluated_at_end
     }
 
     /// Writes the states at a time within the last step. At its ends they are exact; outside, those of the nearer end.

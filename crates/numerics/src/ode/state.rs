@@ -22,8 +22,6 @@ pub(super) struct State {
     pub proposal: f64,
     /// No step has been taken since the last restart.
     pub is_fresh: bool,
-    /// The last call of the right-hand side was at `(t, x)`.
-    pub evaluated_at_end: bool,
     pub settings: Settings,
     pub statistics: Statistics,
 }
@@ -54,7 +52,7 @@ impl State {
             error: zeros,
             proposal: 0.0,
             is_fresh: true,
-            evaluated_at_end: false,
+
             settings,
             statistics: Statistics::default(),
         }
@@ -92,12 +90,11 @@ impl State {
 
     /// Makes the tried step, whose end is in `other_x` and `other_dx`, the last step.
     #[inline]
-    pub fn accept(&mut self, end: f64, evaluated_at_end: bool) {
+    pub fn accept(&mut self, end: f64, has_derivative: bool) {
         std::mem::swap(&mut self.x, &mut self.other_x);
         std::mem::swap(&mut self.dx, &mut self.other_dx);
         (self.other_t, self.t) = (self.t, end);
-        (self.has_derivative, self.evaluated_at_end) = (evaluated_at_end, evaluated_at_end);
-        self.is_fresh = false;
+        (self.has_derivative, self.is_fresh) = (has_derivative, false);
         self.statistics.steps += 1;
     }
 

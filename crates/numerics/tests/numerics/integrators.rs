@@ -169,7 +169,6 @@ fn a_restart_with_its_derivative_costs_nothing() {
     integrator.restart(1.0, &[1.0, 0.0], Some(&[0.0, -1.0]));
     assert_eq!(integrator.step(&mut ode, 1.1), Ok(1.1));
     assert_eq!(integrator.statistics().evaluations, before + 6);
-    assert!(integrator.evaluated_at_end());
 }
 
 #[test]
