@@ -9,9 +9,10 @@ pub(crate) fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a s
     let name = Some(name).filter(|name| name.len() <= LONGEST_COMPARED)?.to_lowercase();
     let candidates = candidates.into_iter().filter(|candidate| candidate.len() <= LONGEST_COMPARED);
     let scored = candidates.map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate));
+    let letters = name.chars().count();
     scored
         .min()
-        .filter(|&(distance, _)| distance <= name.len().div_ceil(3) && distance < name.len())
+        .filter(|&(distance, _)| distance <= letters.div_ceil(3) && distance < letters)
         .map(|(_, candidate)| candidate)
 }
 

@@ -120,7 +120,12 @@ pub fn next(text: &str, from: usize) -> (Token, usize, usize) {
         (b'!', b'=') => (Token::Invalid("Modelica writes `!=` as `<>`"), 2),
         _ => {
             let length = text.ceil_char_boundary(start + 1) - start;
-            (Token::Invalid("this character may stand only in a string or a comment"), length)
+            let reason = if text[start..].starts_with(char::is_whitespace) {
+                "this is a special space, as pasted from a web page or document; type an ordinary one in its place"
+            } else {
+                "this character may stand only in a string or a comment"
+            };
+            (Token::Invalid(reason), length)
         }
     };
     (token, start, start + length)

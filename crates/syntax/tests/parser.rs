@@ -58,6 +58,12 @@ fn the_sample_is_valid() {
 }
 
 #[test]
+fn a_no_break_space_is_named() {
+    let fault = outline("model\u{a0}M end M;", Bodies::Now).unwrap_err();
+    assert!(format!("{fault:?}").contains("special space"), "{fault:?}");
+}
+
+#[test]
 fn a_text_can_end_anywhere() {
     SAMPLE.char_indices().for_each(|(end, _)| check(&SAMPLE[..end]));
 }

@@ -39,7 +39,8 @@ fn every_form_gives_the_clean_result() {
 
 #[test]
 fn mistakes_are_named_with_their_line() {
-    let cases: [(&str, &[&str]); 12] = [
+    let cases: [(&str, &[&str]); 13] = [
+        ("time,流量\n0,1\n", &["`流量` is no input", "`u`, `on`"]),
         ("Plan\n\ntime,x\n0,1\n", &["t.csv:3", "`x` is no input", "`u`, `on`"]),
         ("time,onn\n0,1\n", &["t.csv:1", "did you mean `on`?"]),
         ("time,u\r\n4,1\r\n\r\n\r\n3,1\r\n", &["t.csv:5", "line 2", "sort"]),
