@@ -1,9 +1,16 @@
+import signal
 from pathlib import Path
 
 import flowjump
 import pytest
 
 ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A shell's background job inherits an ignored SIGINT, which would leave the endless runs going."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
