@@ -210,8 +210,13 @@ impl Scalarizer<'_> {
         }
         let mut roots = vec![self.effects_node(&effects)?];
         let graph = &mut self.system.graph;
-        let templates =
-            outputs.fields().iter().map(|output| template::split(graph, output, true, &mut roots)).collect();
+        // Where an input carries its own derivative, an output that is constant may still have a rate.
+        let hides_rates = function.derivatives.iter().any(|derivative| !derivative.no_derivative.is_empty());
+        let templates = outputs.fields().iter().zip(&function.outputs).map(|(output, local)| {
+            let may_move = hides_rates && function.locals[local.index()].ty == Type::Real;
+            template::split(graph, output, !may_move, &mut roots)
+        });
+        let templates = templates.collect();
         let (body, captured) = lift(graph, &roots, parameters, |_, _| false);
         let target = self.add_subroutine(parameters.len() + captured.len(), body);
         Ok(self.register(key, target, templates, captured))
