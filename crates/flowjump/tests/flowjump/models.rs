@@ -6,6 +6,7 @@
 //! //~ unsupported: TEXT           exit 4
 //! //~ warning: TEXT               a message holds TEXT, whatever the exit
 //! //~ x[2](0.5) = 1.25 +- 1e-4    a value at a time; exact without a tolerance
+//! //~ count: state events 0       a line of `--stats`
 //! //~ options: --set a=2          more options for `flowjump simulate`
 //! ```
 //!
@@ -24,6 +25,7 @@ struct Expected<'a> {
     messages: Vec<(&'a str, Option<usize>)>,
     /// Name, time, value and tolerance.
     values: Vec<(&'a str, [f64; 3])>,
+    counts: Vec<&'a str>,
     options: Vec<&'a str>,
 }
 
@@ -34,7 +36,7 @@ fn models() {
 
 fn judge(source: &Path) -> Result<(), String> {
     let text = fs::read_to_string(source).unwrap();
-    let Expected { status, messages, values, options } = expected(&text)?;
+    let Expected { status, messages, values, counts, options } = expected(&text)?;
     require(text.contains("assert") || messages.len() + values.len() > 0, || "it checks nothing".into())?;
     let (folder, library) = (Folder::with(&[]), tests_folder().join("models/library"));
     let library = library.to_str().filter(|_| library.exists()).into_iter().flat_map(|library| ["-L", library]);
@@ -48,6 +50,10 @@ fn judge(source: &Path) -> Result<(), String> {
         require(is_said, || format!("no message holds \"{text}\"\n{}", ended.stderr))?;
         let is_shown = line.is_none() || ended.stderr.lines().any(|shown| line_number(shown) == line);
         require(is_shown, || format!("line {} is not shown\n{}", line.unwrap(), ended.stderr))?;
+    }
+    for count in counts {
+        let is_counted = ended.stderr.lines().any(|line| line.split_whitespace().eq(count.split_whitespace()));
+        require(is_counted, || format!("no count is \"{count}\"\n{}", ended.stderr))?;
     }
     values.into_iter().try_for_each(|(name, [time, value, tolerance])| {
         let trace = folder.trace("result.csv");
@@ -71,6 +77,10 @@ fn expected(text: &str) -> Result<Expected<'_>, String> {
         match kind {
             "error" | "failure" | "unsupported" | "warning" => {
                 expected.messages.push((rest, (!code.trim().is_empty()).then_some(line)));
+            }
+            "count" => {
+                expected.counts.push(rest);
+                expected.options.extend((expected.counts.len() == 1).then_some("--stats"));
             }
             "options" => expected.options.extend(rest.split_whitespace()),
             _ => expected.values.push(value(comment).ok_or(format!("cannot read the comment on line {line}"))?),

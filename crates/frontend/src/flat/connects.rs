@@ -1,7 +1,7 @@
 //! Hands the connects of the instance tree to [`crate::connections`], and answers the operators that ask about them.
 
 use flowjump_model::execute::with_stack;
-use flowjump_model::{Equation, Origin, Type, VariableId};
+use flowjump_model::{Builtin, Equation, Origin, Type, VariableId};
 use flowjump_syntax::ast::{self, Break, ForIndex, Reference};
 use flowjump_syntax::{Result, Span};
 
@@ -182,12 +182,15 @@ impl Flattener<'_> {
         if name.ends_with("Stream") {
             let stream = self.expression(site, slots(call, ["v"], [], span)?.0[0])?;
             let resolved = self.connections.as_ref().filter(|_| !site.in_function).ok_or_else(too_early)?;
-            let expr = if name == "inStream" {
-                resolved.in_stream(&stream.expr)
-            } else {
-                resolved.actual_stream(&stream.expr)
-            };
-            return Ok(Typed::of(expr?, stream.ty, stream.dims));
+            if name == "inStream" {
+                return Ok(Typed::of(resolved.in_stream(&stream.expr)?, stream.ty, stream.dims));
+            }
+            let actual = resolved.actual_stream(&stream.expr)?;
+            // A flow at rest is rounding noise about zero, so an event that `smooth` makes needless would chatter.
+            if site.in_smooth {
+                return Ok(Typed::builtin(Builtin::NoEvent, [actual], stream.ty, stream.dims, span));
+            }
+            return Ok(Typed::of(actual, stream.ty, stream.dims));
         }
         let ([argument], []) = slots(call, [if name == "cardinality" { "c" } else { "A" }], [], span)?;
         if site.in_function {

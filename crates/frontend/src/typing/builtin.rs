@@ -205,7 +205,10 @@ impl Flattener<'_> {
                 value
             }
             "smooth" => {
-                let [order, value] = self.operands(site, call, ["p", "expr"], span)?;
+                let outer = std::mem::replace(&mut site.in_smooth, true);
+                let operands = self.operands(site, call, ["p", "expr"], span);
+                site.in_smooth = outer;
+                let [order, value] = operands?;
                 let order = self.convert(order, Type::Integer, &[])?.expr;
                 if !value.is_numeric() && !matches!(value.ty, Type::Record(_)) {
                     return Err(self.expected("Real", &value));

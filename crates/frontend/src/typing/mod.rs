@@ -175,6 +175,7 @@ pub(crate) struct Site {
     /// What `end` means in each of the enclosing subscripts.
     ends: Vec<Typed>,
     pub is_attempt: bool,
+    pub in_smooth: bool,
 }
 
 impl Site {
@@ -232,7 +233,15 @@ impl Flattener<'_> {
     /// For text of `scope` that becomes a part of the instance `user`.
     pub fn site(&self, scope: Option<ScopeId>, user: NodeId) -> Site {
         let (in_function, next_local) = (self[user].mode == Mode::Frame, self[user].locals);
-        Site { scope, in_function, iterators: Vec::new(), next_local, ends: Vec::new(), is_attempt: false }
+        Site {
+            scope,
+            in_function,
+            iterators: Vec::new(),
+            next_local,
+            ends: Vec::new(),
+            is_attempt: false,
+            in_smooth: false,
+        }
     }
 
     pub fn type_name(&self, ty: Type) -> &str {

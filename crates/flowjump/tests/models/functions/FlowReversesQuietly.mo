@@ -26,4 +26,5 @@ model FlowReversesQuietly "A flow times its actualStream"
 equation
   connect(source.port, tank.port);
   //~ tank.energy(1) = 1 +- 1e-4
+  //~ count: state events 0
 end FlowReversesQuietly;
