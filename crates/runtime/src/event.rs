@@ -58,17 +58,24 @@ impl Running {
             machine.region(offset)[TOLERANCE.index()] = 0.0;
         }
         let carried = if machine.journal.is_some() { &event.carried } else { &event.carried[..event.unlogged] };
+        let mut doubt: Option<Box<Diagnostic>> = None;
         for instants in 0.. {
             host.begin_instant(time);
             machine.epoch += 1;
             machine.statistics.instants += 1;
             machine.region(offset)[INSTANT.index()] += 1.0;
-            machine.must_run(&event.instant, offset)?;
+            match (machine.must_run(&event.instant, offset), doubt.take()) {
+                (Ok(()), None) => {}
+                (Ok(()), Some(warning)) => self.warn_of_doubt(machine, *warning),
+                (Err(failure), None) => doubt = Some(machine.solve_provisionally(layout, failure)?),
+                (Err(failure), Some(_)) => return Err(failure),
+            }
             if machine.journal.is_some() {
                 machine.log_instant(layout, instants == 0 && !matches!(self.due, Due::Nothing), host)?;
             }
             machine.apply(&event.effects, offset, &mut self.warned, &mut outcome)?;
-            if let (Some(cleared), false, None) = (&event.closing, outcome.reinitialized, &machine.journal) {
+            let goes_on = outcome.reinitialized || doubt.is_some();
+            if let (Some(cleared), false, None) = (&event.closing, goes_on, &machine.journal) {
                 let region = machine.region(offset);
                 carry(region, carried);
                 cleared.iter().for_each(|&place| region[place] = 0.0);
@@ -76,7 +83,7 @@ impl Running {
             }
             let region = machine.region(offset);
             let is_unsettled = is_ticking
-                || outcome.reinitialized
+                || goes_on
                 || event.carried[event.iterating.clone()].iter().any(|one| region[one.value] != region[one.before])
                 || event.carried[event.edges.clone()].iter().any(|one| region[one.value] > region[one.before]);
             if is_unsettled && instants > MOST_INSTANTS + event.carried.len() {
@@ -126,6 +133,13 @@ impl Running {
         }
         (self.horizon, self.due) = (time, Due::Nothing);
         Ok(())
+    }
+
+    #[cold]
+    fn warn_of_doubt(&mut self, machine: &mut Machine, warning: Diagnostic) {
+        if !std::mem::replace(&mut self.has_doubted, true) {
+            machine.warnings.push(warning);
+        }
     }
 
     fn note_crossings(&mut self, machine: &mut Machine, layout: &Part, time: f64) -> Result<()> {

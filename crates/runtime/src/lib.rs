@@ -22,6 +22,7 @@ mod pace;
 mod part;
 mod participant;
 mod probes;
+mod provisional;
 mod readout;
 mod scan;
 mod settings;

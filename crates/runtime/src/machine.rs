@@ -107,7 +107,7 @@ impl Machine {
         }
     }
 
-    fn run_steps(&mut self, steps: &[Step], offset: usize) -> bool {
+    pub fn run_steps(&mut self, steps: &[Step], offset: usize) -> bool {
         steps.iter().all(|step| match step {
             Step::Run(assignments) => self.assign(assignments, offset),
             Step::Linear(linear) => self.solve_linear(linear, offset),

@@ -78,13 +78,13 @@ impl Machine {
         found
     }
 
-    fn try_mode(&mut self, system: &MixedLoop, offset: usize) -> bool {
+    pub fn try_mode(&mut self, system: &MixedLoop, offset: usize) -> bool {
         self.epoch += 1;
         self.run(&system.modes, offset) && self.run(&system.body, offset)
     }
 
     /// Offers each switch that disagrees with its proposal to `takes`, and says whether there was any.
-    fn adopt(&mut self, system: &MixedLoop, offset: usize, mut takes: impl FnMut(usize) -> bool) -> bool {
+    pub fn adopt(&mut self, system: &MixedLoop, offset: usize, mut takes: impl FnMut(usize) -> bool) -> bool {
         let region = self.region(offset);
         let mut disagreements = 0;
         for (index, switch) in system.switches.iter().enumerate() {

@@ -52,6 +52,8 @@ pub(crate) struct Running {
     pub chatter: Chatter,
     pace: Pace,
     pub warned: Warned,
+    /// Whether a provisional instant has been warned of.
+    pub has_doubted: bool,
     /// The values of the flow's inputs when the integrator last restarted.
     pub flow_inputs: Vec<f64>,
     /// The time of the states that are in the region, or NaN.
@@ -109,6 +111,7 @@ impl Running {
             chatter: Chatter::new(crossings, settings.stop - settings.start),
             pace: Pace::new(time, settings.stop - settings.start),
             warned: Warned::default(),
+            has_doubted: false,
             flow_inputs: vec![f64::NAN; flow.inputs.len()],
             loaded: f64::NAN,
             choices,
