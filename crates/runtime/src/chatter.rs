@@ -8,6 +8,8 @@ const MOST_BURSTS: u32 = 500;
 /// Events pile up when the period of one relation has shrunk this many times in a row, by [`PILE_UP_FACTOR`] in all.
 const PILE_UP_RUN: u32 = 5;
 const PILE_UP_FACTOR: f64 = 1e-3;
+/// One shrinking counts as no more than this, since a single short period, as in a commutation, is no trend.
+const STEEPEST_SHRINK: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Symptom {
@@ -23,7 +25,7 @@ struct Rhythm {
     times: [f64; 2],
     events: u64,
     period: f64,
-    first_period: f64,
+    shrinkage: f64,
     shrinks: u32,
     has_warned: bool,
 }
@@ -71,10 +73,32 @@ impl Rhythm {
         }
         if period < self.period {
             self.shrinks += 1;
+            self.shrinkage *= (period / self.period).max(STEEPEST_SHRINK);
         } else {
-            (self.shrinks, self.first_period) = (0, period);
+            (self.shrinks, self.shrinkage) = (0, 1.0);
         }
         self.period = period;
-        self.shrinks >= PILE_UP_RUN && period < PILE_UP_FACTOR * self.first_period
+        self.shrinks >= PILE_UP_RUN && self.shrinkage < PILE_UP_FACTOR
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Rhythm;
+
+    fn piles_up(periods: &[f64]) -> bool {
+        let (mut rhythm, mut time) = (Rhythm::default(), 0.0);
+        rhythm.piles_up(time);
+        periods.iter().flat_map(|period| [0.5 * period; 2]).any(|gap| {
+            time += gap;
+            rhythm.piles_up(time)
+        })
+    }
+
+    #[test]
+    fn one_short_period_is_no_trend() {
+        assert!(!piles_up(&[1.0, 0.99, 0.98, 0.97, 0.96, 0.95, 1e-9, 1.0]));
+        assert!(piles_up(&[1.0, 0.1, 0.01, 1e-3, 1e-4, 1e-5]));
+        assert!(piles_up(&Vec::from_iter((0..70).map(|bounce| 0.9_f64.powi(bounce)))));
     }
 }
