@@ -110,6 +110,12 @@ impl Executable {
     /// False if a call failed or `memory` is too short; the routine's destinations then hold unspecified values.
     #[inline]
     pub fn run(&self, id: RoutineId, memory: &mut [f64], host: &mut dyn Host) -> bool {
+        let machine_code = self.shared.tiers[id.index()].machine_code.get().and_then(Option::as_ref);
+        machine_code.is_some_and(|code| code.run_if_leaf(memory)) || self.run_with_calls(id, memory, host)
+    }
+
+    #[inline(never)]
+    fn run_with_calls(&self, id: RoutineId, memory: &mut [f64], host: &mut dyn Host) -> bool {
         self.execute(id, memory, &mut Run::new(self, host))
     }
 

@@ -17,7 +17,8 @@ use crate::plan::Plan;
 const STACK_FRAME: usize = 128;
 
 /// Takes the spaces in the order of [`Space`](crate::plan::Space), and gives zero if a call failed.
-pub type Function = unsafe extern "C" fn(*mut f64, *mut f64, *const u64, &mut Context) -> u64;
+/// Only a function that makes calls needs the context.
+pub type Function = unsafe extern "C" fn(*mut f64, *mut f64, *const u64, Option<&mut Context>) -> u64;
 
 #[derive(Clone, Copy, Debug)]
 pub struct CallSite {
@@ -38,6 +39,8 @@ pub struct Image {
 #[derive(Debug)]
 pub struct MachineCode {
     functions: Box<[Function]>,
+    /// The one function, if it needs no context and its frame fits on the stack.
+    leaf: Option<Function>,
     deferred: Box<[Function]>,
     data: Box<[u64]>,
     call_sites: Box<[CallSite]>,
@@ -73,7 +76,9 @@ impl MachineCode {
             // SAFETY: a function with this signature starts there, and the mapping lives as long as the pointer.
             unsafe { std::mem::transmute::<*const u8, Function>(mapping[entry..].as_ptr()) }
         });
+        let is_leaf = image.entries.len() == 1 && plan.deferred_count == 0 && image.call_sites.is_empty();
         Some(Self {
+            leaf: functions.clone().next().filter(|_| is_leaf && plan.frame_size <= STACK_FRAME),
             deferred: functions.by_ref().take(plan.deferred_count).collect(),
             functions: functions.collect(),
             data: plan.data.into(),
@@ -86,6 +91,16 @@ impl MachineCode {
 
     pub fn byte_count(&self) -> usize {
         self.mapping.len()
+    }
+
+    /// Runs code that makes no calls, which spares setting up a [`Run`]. False if nothing was run.
+    #[inline]
+    pub fn run_if_leaf(&self, memory: &mut [f64]) -> bool {
+        let Some(leaf) = self.leaf.filter(|_| memory.len() >= self.memory_size) else { return false };
+        let mut frame = MaybeUninit::<[f64; STACK_FRAME]>::uninit();
+        // SAFETY: the memory and the frame are long enough, and a leaf never reads the context.
+        unsafe { leaf(memory.as_mut_ptr(), frame.as_mut_ptr().cast(), self.data.as_ptr(), None) };
+        true
     }
 
     /// False if a call failed or `memory` is too short.
@@ -120,7 +135,7 @@ impl MachineCode {
     unsafe fn enter(&self, memory: *mut f64, frame: *mut f64, context: &mut Context) -> bool {
         for function in &self.functions {
             // SAFETY: the caller's promise and the module's invariant.
-            if unsafe { function(memory, frame, self.data.as_ptr(), context) } == 0 {
+            if unsafe { function(memory, frame, self.data.as_ptr(), Some(context)) } == 0 {
                 return false;
             }
         }
@@ -158,7 +173,7 @@ unsafe extern "C" fn force(context: &mut Context, number: usize, memory: *mut f6
     context.catching(|context| {
         let code = context.code;
         // SAFETY: the caller's promise and the module's invariant.
-        with_stack(|| unsafe { code.deferred[number](memory, frame, code.data.as_ptr(), context) } != 0)
+        with_stack(|| unsafe { code.deferred[number](memory, frame, code.data.as_ptr(), Some(context)) } != 0)
     })
 }
 

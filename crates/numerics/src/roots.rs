@@ -4,6 +4,8 @@
 //! Muller's parabola through the last three points, with Brent's rule for when to bisect instead. A function that
 //! changes side twice within the bracket is not seen.
 
+use crate::vector::{larger, smaller};
+
 /// Work space for locating roots among a fixed number of functions.
 pub struct RootFinder {
     /// The functions that are on different sides at the two ends of the bracket.
@@ -50,16 +52,16 @@ impl RootFinder {
         let (mut latest, mut moves, mut reach) = (b, [f64::INFINITY; 2], 1.0);
         loop {
             let width = b - a;
-            let tolerance = resolution.max(4.0 * f64::EPSILON * a.abs().max(b.abs()));
+            let tolerance = larger(4.0 * f64::EPSILON * larger(a.abs(), b.abs()), resolution);
             if width <= tolerance || !width.is_finite() {
                 return Some(b);
             }
             let third = (dropped - a) / width;
-            let fraction = self.samples.iter().map(|&samples| root_fraction(samples, third)).fold(1.0, f64::min);
+            let fraction = self.samples.iter().map(|&samples| root_fraction(samples, third)).fold(1.0, smaller);
             let estimate = a + fraction * width;
             // Stepping a little past a root that is next to an end closes the bracket. The margin grows while that
             // fails, because rounding makes a slow function flat over many ulps.
-            let margin = (0.5 * tolerance * reach).min(0.5 * width);
+            let margin = 0.5 * smaller(tolerance * reach, width);
             let t = if estimate < a + margin || estimate > b - margin {
                 reach *= 4.0;
                 if fraction < 0.5 { a + margin } else { b - margin }
@@ -81,6 +83,7 @@ impl RootFinder {
     }
 
     /// Makes the new values one end of the bracket, and says whether it is the right end.
+    #[inline]
     fn narrow(&mut self) -> bool {
         let mut kept = 0;
         for i in 0..self.crossed.len() {

@@ -19,8 +19,14 @@ pub(crate) use with_size;
 
 /// The larger of two numbers, or `b` if either is NaN. One instruction, unlike `f64::max`.
 #[inline(always)]
-pub(crate) fn larger(a: f64, b: f64) -> f64 {
+pub fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
+}
+
+/// The smaller of two numbers, or `b` if either is NaN.
+#[inline(always)]
+pub fn smaller(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
 }
 
 #[inline]

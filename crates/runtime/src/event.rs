@@ -3,6 +3,7 @@
 use flowjump_backend::program::{Carried, Part};
 use flowjump_backend::system::{INSTANT, TIME, TOLERANCE};
 use flowjump_driver::participant::Host;
+use flowjump_numerics::smaller;
 use flowjump_syntax::{Diagnostic, Result};
 
 use crate::assertions::Outcome;
@@ -118,7 +119,7 @@ impl Running {
             self.integrator.restart(time, &region[flow.state_place..][..flow.states.len()], None);
         }
         let deadline = layout.event.deadline_place.map_or(f64::INFINITY, |place| region[place]);
-        self.deadline = self.samplers.iter().fold(deadline, |first, ticks| first.min(ticks.next));
+        self.deadline = self.samplers.iter().fold(deadline, |first, ticks| smaller(ticks.next, first));
         if !layout.checks.steps.is_empty() {
             machine.statistics.checks += 1;
             machine.must_run(&layout.checks, offset)?;

@@ -5,7 +5,7 @@
 
 use flowjump_backend::program::Part;
 use flowjump_backend::system::{HOMOTOPY, TIME, TOLERANCE};
-use flowjump_numerics::{Failure, Integrator, RootFinder};
+use flowjump_numerics::{Failure, Integrator, RootFinder, smaller};
 use flowjump_syntax::{Diagnostic, Result};
 
 use crate::assertions::Warned;
@@ -156,7 +156,7 @@ impl Running {
         if let Some(covered) = self.pace.stalls(self.horizon) {
             return Err(crawling(self.horizon, covered));
         }
-        let limit = self.deadline.min(stop);
+        let limit = smaller(self.deadline, stop);
         (machine.effort, self.loaded) = (Effort::Nearby, f64::NAN);
         self.guesses.begin_step(machine.region(layout.offset));
         let (guesses, trouble) = (&mut self.guesses, &mut self.trouble);

@@ -5,6 +5,7 @@
 
 use flowjump_backend::program::Part;
 use flowjump_backend::system::TIME;
+use flowjump_numerics::smaller;
 use flowjump_syntax::{Diagnostic, Result};
 
 use crate::flow::copy;
@@ -78,13 +79,13 @@ enum Sample {
 impl Running {
     #[inline]
     pub fn scan(&mut self, machine: &mut Machine, layout: &Part) -> Result<()> {
-        let end = self.integrator.time().min(self.deadline);
+        let end = smaller(self.deadline, self.integrator.time());
         if layout.checks.steps.is_empty() {
             self.horizon = end;
             return Ok(());
         }
         self.grid.pass(self.horizon);
-        let mut time = self.grid.next.min(end);
+        let mut time = smaller(self.grid.next, end);
         if std::mem::take(&mut self.samples.wants_probe) {
             let probe = self.horizon + PROBE * (time - self.horizon);
             time = if probe > self.horizon { probe } else { time };

@@ -2,6 +2,7 @@
 
 use flowjump_backend::TIME_SLACK;
 use flowjump_backend::system::Grid;
+use flowjump_numerics::{larger, smaller};
 
 /// How far apart two times near `time` may be and still count as one.
 #[inline]
@@ -16,6 +17,9 @@ pub(crate) struct Ticks {
     grid: Grid,
     count: f64,
     pub next: f64,
+    /// How much earlier than `next` that tick is due, and the most that this may be.
+    slack: f64,
+    most_slack: f64,
 }
 
 impl Ticks {
@@ -26,15 +30,16 @@ impl Ticks {
 
     pub fn on_grid(start: f64, interval: f64, grid: Grid, from: f64) -> Self {
         let count = ((((from - start) / interval * grid.resolution - grid.shift) / grid.step).floor() - 1.0).max(0.0);
-        let mut ticks = Self { start, interval, grid, count, next: 0.0 };
-        ticks.next = ticks.time();
-        while ticks.next < from - ticks.slack() && ticks.advance() {}
+        let most_slack = 0.25 * interval / grid.resolution;
+        let mut ticks = Self { start, interval, grid, count, next: 0.0, slack: 0.0, most_slack };
+        ticks.schedule();
+        while ticks.next < from - ticks.slack && ticks.advance() {}
         ticks
     }
 
     #[inline]
     pub fn is_due(&self, time: f64) -> bool {
-        self.next <= time + self.slack()
+        self.next <= time + self.slack
     }
 
     /// False if the interval is too short for time to resolve.
@@ -42,7 +47,7 @@ impl Ticks {
     pub fn advance(&mut self) -> bool {
         let last = self.next;
         self.count += 1.0;
-        self.next = self.time();
+        self.schedule();
         self.next > last
     }
 
@@ -58,14 +63,9 @@ impl Ticks {
     }
 
     #[inline]
-    fn time(&self) -> f64 {
+    fn schedule(&mut self) {
         let Grid { shift, step, resolution } = self.grid;
-        let parts = shift + self.count * step;
-        self.start + self.interval * if resolution == 1.0 { parts } else { parts / resolution }
-    }
-
-    #[inline]
-    fn slack(&self) -> f64 {
-        slack(self.next.abs().max(self.start.abs())).min(0.25 * self.interval / self.grid.resolution)
+        self.next = self.start + self.interval * ((shift + self.count * step) / resolution);
+        self.slack = smaller(slack(larger(self.next.abs(), self.start.abs())), self.most_slack);
     }
 }

@@ -41,7 +41,9 @@ pub struct Integrator {
     linear: Option<Box<Linearization>>,
     rosenbrock: Option<Box<Rosenbrock>>,
     bdf: Option<Box<Bdf>>,
-    exact: Option<Box<Exact>>,
+    exact: Option<Box<dyn Exact>>,
+    /// Whether `exact` knows the mode that the last restart began.
+    is_prepared: bool,
     may_be_exact: bool,
     /// Before this many steps, stiffness is not looked for.
     least_explicit_steps: u64,
@@ -68,7 +70,8 @@ impl Integrator {
             rosenbrock: None,
             bdf: None,
             exact: None,
-            may_be_exact: settings.method == Method::Auto && Exact::applies_to(&settings),
+            is_prepared: false,
+            may_be_exact: settings.method == Method::Auto && exact::applies_to(&settings),
             least_explicit_steps: match settings.nominals.len() as u64 {
                 _ if settings.method != Method::Auto => u64::MAX,
                 // About as many steps as one factorization of a large, full matrix costs.
@@ -97,15 +100,12 @@ impl Integrator {
             });
         });
         (state.t, state.other_t, self.restarts.latest) = (t, t, t);
-        (state.is_fresh, self.exact_steps) = (true, 0);
+        (state.is_fresh, self.is_prepared, self.exact_steps) = (true, false, 0);
         if let Some(linear) = &mut self.linear {
             linear.is_known = false;
         }
         if let Some(bdf) = &mut self.bdf {
             bdf.has_history = false;
-        }
-        if let Some(exact) = &mut self.exact {
-            exact.is_current = false;
         }
     }
 
@@ -146,9 +146,13 @@ impl Integrator {
         }
         if self.next == Stepper::Exact {
             let linear = self.linear.get_or_insert_with(|| Box::new(Linearization::new(ode, &state.settings)));
-            let exact = self.exact.get_or_insert_with(|| Box::new(Exact::new(&state.settings)));
+            let exact = self.exact.get_or_insert_with(|| exact::new(&state.settings));
             state.ensure_derivative(ode)?;
-            self.may_be_exact = exact.prepare(ode, state, linear);
+            if !self.is_prepared {
+                let key = ode.mode();
+                self.is_prepared = exact.prepare(ode, key, state, linear);
+            }
+            self.may_be_exact = self.is_prepared;
             self.exact_steps += 1;
             if self.may_be_exact && self.exact_steps < MOST_EXACT_STEPS {
                 return exact.step(ode, state, self.restarts, limit);
