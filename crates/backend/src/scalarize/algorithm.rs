@@ -4,9 +4,9 @@ use flowjump_code::NodeId;
 use flowjump_model::Algorithm;
 use flowjump_syntax::{Result, Span};
 
+use super::Scalarizer;
 use super::statement::{Place, places_of};
 use super::variables::default_start;
-use super::{Phase, Scalarizer};
 use crate::system::{Equation, Role};
 
 impl Scalarizer<'_> {
@@ -32,7 +32,7 @@ impl Scalarizer<'_> {
             let last = self.frame.assigned[&id].clone();
             for (target, value) in variable.elements().iter().zip(last.elements()) {
                 let scalar = self.system.variable(self.slot_of(target, origin.span)?);
-                let (ty, assigns) = (scalar.ty, scalar.role == Role::Discrete && self.scope.phase == Phase::Running);
+                let (ty, assigns) = (scalar.ty, scalar.role == Role::Discrete);
                 out.push(Equation { left: self.leaf_node(target), right: self.leaf_node(value), ty, assigns, origin });
             }
         }

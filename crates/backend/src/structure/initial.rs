@@ -58,7 +58,8 @@ pub(crate) fn pose(
             problem.equations.push(equation);
         } else {
             // What is left of a `when` is `v = pre(v)`, which may determine either.
-            equation.assigns &= system.watches.len() + system.equations.len() > row && row >= system.equations.len();
+            let is_watch = (system.equations.len()..system.equations.len() + system.watches.len()).contains(&row);
+            equation.assigns &= is_watch || row >= simulation.equations.len();
             problem.push(equation, &system.graph, analyzer);
         }
         edges.push(analyzer.candidates(system, &equation, &problem.reads[row], |slot| is_unknown[slot.index()]));
