@@ -67,7 +67,7 @@ impl Code {
         let routine = self.routine(id);
         let mut run = Run::new(self, host);
         let mut registers = vec![0.0; routine.ops().len()];
-        let end = interpret(routine, &mut registers, memory, &mut run).err().unwrap_or(registers.len());
+        let end = interpret(routine, &mut registers, memory, &mut run, &mut ()).err().unwrap_or(registers.len());
         let failure = run.failure.take();
         let mut visited = vec![false; registers.len()];
         let mut passed_on = None;
@@ -102,7 +102,7 @@ impl Code {
             let routine = self.routine(id);
             let mut registers = vec![0.0; routine.ops().len()];
             loop {
-                if !run.spend(id) || interpret(routine, &mut registers, &mut values, run).is_err() {
+                if !run.spend(id) || interpret(routine, &mut registers, &mut values, run, &mut ()).is_err() {
                     return run.failure.unwrap_or(Cause::WorkLimit);
                 }
                 if matches!(callee, Callee::Subroutine(_)) {

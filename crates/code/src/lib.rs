@@ -16,6 +16,7 @@ mod routine;
 mod run;
 mod scope;
 mod simplify;
+mod tape;
 
 pub use builder::{Builder, Place};
 pub use cache::CallCache;
@@ -26,3 +27,4 @@ pub use interpret::with_scratch;
 pub use memo::{Memo, NodeMap};
 pub use routine::{Callee, Code, Op, Register, Routine, RoutineId};
 pub use run::{DEPTH_LIMIT, Engine, Run, WORK_LIMIT, with_stack};
+pub use tape::Tape;

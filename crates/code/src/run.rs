@@ -42,6 +42,10 @@ impl<'a> Run<'a> {
         Self { engine, host, depth: 0, work: 0, failure: None }
     }
 
+    pub(crate) fn code(&self) -> &'a Code {
+        self.engine.code()
+    }
+
     /// `values` holds the arguments, and after them has room for the outputs.
     #[inline]
     pub fn call(&mut self, callee: Callee, values: &mut [f64], arguments: usize) -> bool {

@@ -1,10 +1,10 @@
 //! Solves linear and nonlinear algebraic loops.
 
 use flowjump_backend::program::{LinearLoop, NonlinearLoop, Unknown};
-use flowjump_numerics::{LinearSolver, Newton, NewtonFailure, Pattern};
+use flowjump_numerics::{Equations, LinearSolver, Newton, NewtonFailure, Pattern};
 
 use crate::failure::shown;
-use crate::machine::{Effort, Machine};
+use crate::machine::{Core, Effort, Machine};
 
 pub(crate) enum Solver {
     Linear(Factored),
@@ -33,6 +33,34 @@ fn store(region: &mut [f64], unknowns: &[Unknown], x: &[f64]) {
 #[inline]
 fn load(region: &[f64], unknowns: &[Unknown], x: &mut [f64]) {
     unknowns.iter().zip(x).for_each(|(unknown, value)| *value = region[unknown.place]);
+}
+
+struct Residuals<'a> {
+    core: &'a mut Core,
+    system: &'a NonlinearLoop,
+    offset: usize,
+}
+
+impl Equations for Residuals<'_> {
+    #[inline]
+    fn residual(&mut self, x: &[f64], residuals: &mut [f64]) -> bool {
+        let Self { core, system, offset } = self;
+        store(&mut core.memory[*offset..], &system.unknowns, x);
+        let computed = core.run(&system.residuals, *offset);
+        residuals.copy_from_slice(&core.memory[*offset + system.residual_place..][..x.len()]);
+        computed
+    }
+
+    fn jacobian(&mut self, x: &[f64], pattern: &Pattern, values: &mut [f64]) -> bool {
+        let (Core { stage, memory, services, tape }, system) = (&mut *self.core, self.system);
+        let inputs = Vec::from_iter(system.unknowns.iter().map(|unknown| unknown.place));
+        tape.differentiate(
+            (&stage.executable, system.residuals.routine),
+            (&mut memory[self.offset..], services),
+            (system.residual_place..system.residual_place + x.len(), &inputs),
+            |row, column, slope| pattern.position(row, column).into_iter().for_each(|at| values[at] = slope),
+        )
+    }
 }
 
 impl Machine {
@@ -119,12 +147,7 @@ impl Machine {
         let core = &mut self.core;
         load(&core.memory[offset..], &system.unknowns, guess);
         x.copy_from_slice(guess);
-        let mut equations = |x: &[f64], residuals: &mut [f64]| {
-            store(&mut core.memory[offset..], &system.unknowns, x);
-            let computed = core.run(&system.residuals, offset);
-            residuals.copy_from_slice(&core.memory[offset + system.residual_place..][..x.len()]);
-            computed
-        };
+        let mut equations = Residuals { core, system, offset };
         let outcome = match self.effort {
             Effort::Nearby if newton.solve_nearby(&mut equations, x) => Ok(()),
             Effort::Nearby => Err(NewtonFailure::NoConvergence),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use flowjump_backend::program::{Assignments, Procedure, Step};
 use flowjump_backend::scalarize::{HostState, HostTable};
-use flowjump_code::{CallCache, Host, HostId};
+use flowjump_code::{CallCache, Host, HostId, Tape};
 use flowjump_syntax::Diagnostic;
 
 use crate::compiled::Stage;
@@ -34,6 +34,7 @@ pub(crate) struct Core {
     pub stage: Arc<Stage>,
     pub memory: Vec<f64>,
     pub services: Services,
+    pub tape: Tape,
 }
 
 /// How hard to try on nonlinear loops.
@@ -87,7 +88,7 @@ impl Machine {
         };
         Self {
             solvers: std::iter::repeat_with(|| None).take(layout.loop_count).collect(),
-            core: Core { memory: vec![0.0; layout.memory_size], services, stage },
+            core: Core { memory: vec![0.0; layout.memory_size], services, stage, tape: Tape::default() },
             epoch: 1,
             effort: Effort::Thorough,
             explains: false,

@@ -35,9 +35,9 @@ pub trait Equations {
     /// Computes the residuals. False, or a value that is not finite, marks `x` as outside the domain.
     fn residual(&mut self, x: &[f64], residual: &mut [f64]) -> bool;
 
-    /// Computes `∂r/∂x` in the order of the pattern. False asks for finite differences. The last call of
-    /// [`Self::residual`] was at the same `x`.
-    fn jacobian(&mut self, _x: &[f64], _values: &mut [f64]) -> bool {
+    /// Computes `∂r/∂x` exactly, in the order of the pattern. That is asked for once finite differences have proved
+    /// too rough, and false goes back to them. The last call of [`Self::residual`] was at the same `x`.
+    fn jacobian(&mut self, _x: &[f64], _pattern: &Pattern, _values: &mut [f64]) -> bool {
         false
     }
 }
@@ -71,8 +71,8 @@ pub struct Newton {
     nominals: Vec<f64>,
     /// By unknown, the factor on its increment in finite differences.
     magnifications: Vec<f64>,
-    /// The share of an unknown's value in its increment.
-    fineness: f64,
+    /// Finite differences have proved too rough, so the Jacobian is exact or, failing that, has finer increments.
+    is_delicate: bool,
     bounds: Vec<(f64, f64)>,
     /// Whether the search is held within the bounds that `start` meets.
     is_bounded: bool,
@@ -102,7 +102,7 @@ impl Newton {
             noise: 0.0,
             nominals: vec![1.0; n],
             magnifications: vec![1.0; n],
-            fineness: 1.0,
+            is_delicate: false,
             bounds: vec![(f64::NEG_INFINITY, f64::INFINITY); n],
             is_bounded: true,
             start: vec![0.0; n],
@@ -258,7 +258,7 @@ impl Newton {
             // So near the root, a fresh Jacobian fails only if it is wrong. Laws of small differences between large
             // unknowns, such as pressures, bend within the usual increment.
             if size < NEAR && size > WORST_NOISE && next > 0.1 * size {
-                self.fineness = FINE;
+                self.is_delicate = true;
             }
             crawls += usize::from(!contracts && (damping < 1e-3 || size <= WORST_NOISE));
             if crawls > 15 {
@@ -385,17 +385,23 @@ impl Newton {
     fn update_jacobian(&mut self, equations: &mut dyn Equations, x: &[f64]) -> bool {
         self.jacobians += 1;
         self.is_factored = false;
-        self.jacobian_cost = 1;
+        // An exact slope may vanish at a point, as that of `x |x|` does, where a difference still shows the way.
+        let is_exact = self.is_delicate
+            && equations.jacobian(x, self.linear.pattern(), &mut self.jacobian)
+            && all_finite(&self.jacobian)
+            && self.linear.factor(&self.jacobian).is_ok();
         let pattern = self.linear.pattern();
-        if !(equations.jacobian(x, &mut self.jacobian) && all_finite(&self.jacobian)) {
+        self.jacobian_cost = x.len();
+        if !is_exact {
             let differences = self.differences.get_or_insert_with(|| Differences::new(pattern));
             self.jacobian_cost = differences.cost();
             // The increment for a small unknown is small too, to resolve steep laws near zero. It grows where a whole
             // column is lost in rounding.
             self.magnifications.fill(1.0);
+            let fineness = if self.is_delicate { FINE } else { 1.0 };
             for _ in 0..3 {
                 let scale = |j: usize| {
-                    let scale = self.magnifications[j] * (self.fineness * x[j].abs() + SMALL * self.nominals[j]);
+                    let scale = self.magnifications[j] * (fineness * x[j].abs() + SMALL * self.nominals[j]);
                     if x[j] + 1e-7 * scale > self.bounds[j].1 { -scale } else { scale }
                 };
                 let residual = |x: &[f64], residual: &mut [f64]| {

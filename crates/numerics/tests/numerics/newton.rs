@@ -107,21 +107,22 @@ fn a_sparse_system_takes_three_differences_a_jacobian() {
 }
 
 #[test]
-fn an_exact_jacobian_replaces_differences() {
-    struct Linear;
-    impl Equations for Linear {
+fn an_exact_jacobian_takes_over_where_differences_are_too_rough() {
+    /// Bends within the increment of a difference at its root.
+    struct Narrow(u32);
+    impl Equations for Narrow {
         fn residual(&mut self, x: &[f64], r: &mut [f64]) -> bool {
-            r.copy_from_slice(&[x[0] + 2.0 * x[1] - 5.0, x[1] - 2.0]);
+            r[0] = (1e3 * (x[0] - 1e5)).atan() - 0.5;
             true
         }
-        fn jacobian(&mut self, _: &[f64], values: &mut [f64]) -> bool {
-            values.copy_from_slice(&[1.0, 0.0, 2.0, 1.0]);
+        fn jacobian(&mut self, x: &[f64], _: &Pattern, values: &mut [f64]) -> bool {
+            (values[0], self.0) = (1e3 / (1.0 + (1e3 * (x[0] - 1e5)).powi(2)), self.0 + 1);
             true
         }
     }
-    let (mut newton, mut x) = (Newton::new(Pattern::dense(2)), [0.0; 2]);
-    assert!(newton.solve_nearby(&mut Linear, &mut x));
-    assert_eq!((x, newton.evaluations()), ([1.0, 2.0], 2));
+    let (mut newton, mut x, mut narrow) = (Newton::new(Pattern::dense(1)), [1e5 + 0.05], Narrow(0));
+    assert!(newton.solve_nearby(&mut narrow, &mut x));
+    assert!(narrow.0 > 0 && (x[0] - 1e5 - 1e-3 * 0.5_f64.tan()).abs() < 1e-7, "{} {x:?}", narrow.0);
 }
 
 #[test]
@@ -132,7 +133,7 @@ fn a_vertical_tangent_is_not_taken_for_convergence() {
             r[0] = x[0].sqrt() - self.0;
             true
         }
-        fn jacobian(&mut self, x: &[f64], values: &mut [f64]) -> bool {
+        fn jacobian(&mut self, x: &[f64], _: &Pattern, values: &mut [f64]) -> bool {
             values[0] = 0.5 / x[0].sqrt();
             true
         }
