@@ -1,8 +1,8 @@
 //! Gives each zero crossing the value that it takes at an event, and what brings that event about.
 //!
 //! A relation that is linear in time is scheduled, and takes the value that it has just after the event. Any other
-//! gets a crossing function, which passes zero a band beyond the threshold. At an event it changes half a band beyond,
-//! so that it always does when its crossing was found. Exactly on the threshold, it has its literal value.
+//! gets a crossing function, which passes zero a band beyond the threshold. At an event it changes a share of the band
+//! beyond, so that it always does when its crossing was found. Exactly on the threshold, it has its literal value.
 
 use flowjump_code::{Graph, NodeId, Slot};
 use flowjump_model::{Binary, Unary};
@@ -14,6 +14,12 @@ use super::timing::{Timing, Timings};
 use crate::incidence::Walker;
 use crate::solve::schedule::{BlockKind, Schedule};
 use crate::system::{CrossingKind, Role, System, Variable, ZeroCrossing};
+
+/// The share of its band by which a signal must be past its threshold for the relation to change at an event. Signals
+/// that cross together leave their bands at different times; a small share lets the first take the others along.
+const SHARE_AT_EVENTS: f64 = 1.0 / 64.0;
+/// The same in a loop, where each mode that is tried adds the noise of another solution to the signal.
+const SHARE_IN_LOOPS: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Trigger {
@@ -44,6 +50,8 @@ struct State {
     /// Whether that is still the value from before the instant.
     is_unchanged: NodeId,
     lenience: NodeId,
+    /// Of the band, at an event.
+    share: f64,
 }
 
 struct Lowering<'a> {
@@ -79,7 +87,8 @@ impl Lowering<'_> {
         let is_in_loop = self.schedule.blocks[index].group.is_some();
         let is_unchanged = if is_in_loop { self.system.graph.binary(Binary::Equal, held, before) } else { Graph::ONE };
         let lenience = if is_in_loop { self.system.graph.load(LENIENCE) } else { Graph::ZERO };
-        let state = State { result: crossing.result, held, is_unchanged, lenience };
+        let share = if is_in_loop { SHARE_IN_LOOPS } else { SHARE_AT_EVENTS };
+        let state = State { result: crossing.result, held, is_unchanged, lenience, share };
         let (value, cause) = match crossing.kind {
             CrossingKind::Relation(operator, a, b) => self.relation(operator, [a, b], crossing.guard, state),
             CrossingKind::Rounding(operator, a) => self.rounding(operator, a, crossing.guard, state),
@@ -179,10 +188,11 @@ struct Hysteresis {
 
 fn with_hysteresis(graph: &mut Graph, hysteresis: Hysteresis, literal: NodeId, state: State) -> (NodeId, Cause) {
     let Hysteresis { beyond, band, is_exact, is_outdated } = hysteresis;
-    let twice = graph.add(beyond, beyond);
+    let gain = graph.constant(1.0 / state.share);
+    let magnified = graph.multiply(gain, beyond);
     let widening = graph.add(Graph::ONE, state.lenience);
     let (wide, is_strict) = (graph.multiply(widening, band), graph.binary(Binary::Equal, state.lenience, Graph::ZERO));
-    let (is_clear, is_exact) = (graph.binary(Binary::Greater, twice, wide), graph.and(is_exact, is_strict));
+    let (is_clear, is_exact) = (graph.binary(Binary::Greater, magnified, wide), graph.and(is_exact, is_strict));
     // A switch may put its own signal on the threshold, which must not undo it.
     let is_exact = graph.and(is_exact, state.is_unchanged);
     let is_clear = graph.or(is_clear, is_exact);
