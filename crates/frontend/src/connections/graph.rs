@@ -128,7 +128,8 @@ impl Graph {
             }
         }
 
-        self.roots.sort_by_key(|root| root.priority);
+        // The language leaves a tie open. By name, the order of declarations does not matter, and OpenModelica agrees.
+        self.roots.sort_by_key(|root| root.priority.map(|priority| (priority, name(root.node))));
         let mut rooted_parts = FxHashSet::default();
         self.roots.retain(|root| rooted_parts.insert(parts.find(root.node)) || root.priority.is_none());
         let mut supplied = 0;

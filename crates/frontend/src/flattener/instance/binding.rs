@@ -92,23 +92,10 @@ impl<'a> Flattener<'a> {
         for &step in &modifier.steps {
             target = match step {
                 Step::Field(name) => self.select_member(target, name, value.span)?,
-                Step::Element { .. } if modifier.has_each && self.is_scalar(&target)? => {
-                    let breach = Diagnostic::error("this modifier needs one more `each`, for an array around it");
-                    self.tolerate(breach.at(value.span, "taken as the value for all elements"));
-                    target
-                }
                 Step::Element { position, size } => self.select_element(target, position, size, value.span)?,
             };
         }
         self.value(target, value.span).map(Some)
-    }
-
-    fn is_scalar(&mut self, target: &Target) -> Result<bool> {
-        Ok(match target {
-            Target::Component(id) => self.written_dimensions(*id)?.is_empty(),
-            Target::Value(value) => value.dims.is_empty(),
-            other => matches!(other, Target::Node(_)),
-        })
     }
 
     /// The value that the declaration or a modifier gives, before it is checked against the component's type.

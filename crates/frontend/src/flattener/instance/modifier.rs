@@ -32,9 +32,6 @@ pub(crate) struct Modifier<'a> {
     /// For the modifier of a type, how many dimensions that type has. Others cover all of a component's.
     pub rank: Option<usize>,
     pub is_final: bool,
-    /// Whether `each` is written on the way to it.
-    pub has_each: bool,
-
     /// Whether it stands in a class definition, and so may reach protected elements.
     pub is_inherited: bool,
     /// Tells the parts of one written modification from those of others.
@@ -82,7 +79,6 @@ impl<'a> Modifier<'a> {
             enclosing: 0,
             rank: None,
             is_final: false,
-            has_each: false,
 
             is_inherited: false,
             source: arguments.first().map(|argument| argument.span),
@@ -173,7 +169,6 @@ impl<'a> Modifier<'a> {
             steps: SmallVec::from_slice(&self.steps[..kept]),
             enclosing: if argument.each { 0 } else { self.enclosing },
             is_final: argument.is_final,
-            has_each: self.has_each || argument.each,
 
             source: self.source,
             ..Self::new(&[], self.scope, argument.span)

@@ -214,8 +214,13 @@ impl Flattener<'_> {
         if self.rows(&target)?.is_some_and(|dimension| dimension.size == Some(size)) {
             return self.row(&target, position);
         }
-        let value = self.value(target, span)?;
+        let value = self.value(target.clone(), span)?;
         match value.dims.first() {
+            None => {
+                let message = "this modifier needs `each`, for an array of components around it";
+                self.tolerate(error(message, span, "taken as the value for all elements"));
+                Ok(target)
+            }
             Some(dimension) if dimension.size.is_none_or(|found| found == size) => {
                 Ok(Target::Value(value.element(position, span)))
             }
