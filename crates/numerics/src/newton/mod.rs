@@ -4,6 +4,7 @@
 //! damped Newton takes over, and then the searches of [`rescue`]. Unknowns are measured against their size and
 //! nominal value, residuals against the terms of their Jacobian row.
 
+mod nearer;
 mod rescue;
 
 use crate::jacobian::Colouring;
@@ -151,10 +152,15 @@ impl Newton {
     /// Either way the last residual call was at the returned `x`, so whatever it computes on the side is current.
     pub fn solve<E: Equations>(&mut self, equations: &mut E, x: &mut [f64]) -> Result<(), NewtonFailure> {
         let mut outcome = Ok(());
-        if !self.converge(equations, x) {
+        let is_first = self.jacobians == 0;
+        let has_converged = self.converge(equations, x);
+        if !has_converged {
             outcome = self.rescue(equations, x);
             self.has_leapt = self.is_far_from_guess(x);
             self.sign = self.is_factored.then(|| self.linear.is_determinant_negative());
+        }
+        if outcome.is_ok() && self.has_leapt && (is_first || !has_converged) {
+            self.prefer_nearer_root(equations, x);
         }
         // The caller takes whatever root there is, so that is on the branch from now on.
         self.branch_sign = self.sign;

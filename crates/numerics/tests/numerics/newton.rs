@@ -161,6 +161,18 @@ fn bounds_choose_the_root_but_do_not_hide_the_only_one() {
 }
 
 #[test]
+fn an_unknown_with_a_good_guess_is_not_carried_to_a_distant_root() {
+    // The second equation is flat around its guess, so only starts far away solve it. The first has the roots 11 and 40.
+    let residual = |x: &[f64], r: &mut [f64]| {
+        r[0] = (x[0] - 11.0) * (x[0] - 40.0);
+        r[1] = x[1].max(2.0) - 3.0;
+    };
+    let mut x = [10.0, 0.0];
+    solve(&mut Newton::new(Pattern::dense(2)), &mut x, residual).unwrap();
+    assert!(distance(&x, &[11.0, 3.0]) < 1e-9, "{x:?}");
+}
+
+#[test]
 fn rounding_noise_in_the_residual_is_accepted_cheaply() {
     let (mut newton, mut x) = (Newton::new(Pattern::dense(1)), [1.0]);
     for k in 0..100 {
