@@ -190,7 +190,9 @@ impl Axis {
             count_before(&self.knots, point.at, |knot| knot <= point.at + point.slack)
         };
         if 0 < passed && passed < count {
-            return Ok(self.between(passed - 1, point.at, smoothness));
+            // The slack may choose a segment that the point is just outside of. It must not pass that one's values.
+            let at = point.at.clamp(self.knots[passed - 1], self.knots[passed]);
+            return Ok(self.between(passed - 1, at, smoothness));
         }
         // The point lies beyond the first or the last knot.
         let end = passed.min(count - 1);

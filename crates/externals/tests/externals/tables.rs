@@ -129,6 +129,14 @@ fn a_periodic_time_table_misses_no_event_to_rounding() {
 }
 
 #[test]
+fn a_time_just_before_a_knot_does_not_extend_the_next_segment_backwards() {
+    let rows = [[0.0, 1.0], [1.0, 0.0], [2.0, 1.0], [1e7, 1.0]];
+    let mut table = Table::of_time(&rows, [LINEAR, PERIODIC, 3.0], 0.0, 0.0);
+    let value = table.get("getValue", &[1.0, 1.0 - 1e-9, 1e7, 1e7]);
+    assert!((0.0..2e-9).contains(&value), "{value}");
+}
+
+#[test]
 fn surfaces_reproduce_the_polynomials_of_their_degree() {
     let grid = |f: fn(f64, f64) -> f64| -> Vec<[f64; 5]> {
         let row = |x: f64| [x, f(x, 0.0), f(x, 1.0), f(x, 2.0), f(x, 3.0)];
