@@ -64,8 +64,8 @@ impl Unary {
             Self::Sin => x.sin(),
             Self::Cos => x.cos(),
             Self::Tan => x.tan(),
-            Self::Asin => x.asin(),
-            Self::Acos => x.acos(),
+            Self::Asin => onto_unit_interval(x).asin(),
+            Self::Acos => onto_unit_interval(x).acos(),
             Self::Atan => x.atan(),
             Self::Sinh => x.sinh(),
             Self::Cosh => x.cosh(),
@@ -75,6 +75,12 @@ impl Unary {
             Self::Log10 => x.log10(),
         }
     }
+}
+
+/// A sine or cosine that is computed, as in `acos(cos(a)/cos(b))`, passes 1 by rounding where it touches it.
+#[inline]
+pub(crate) fn onto_unit_interval(x: f64) -> f64 {
+    if x.abs() <= 1.0 + 8.0 * f64::EPSILON { x.clamp(-1.0, 1.0) } else { x }
 }
 
 impl Binary {

@@ -2,6 +2,7 @@
 
 use flowjump_syntax::{Diagnostic, Result, Span};
 
+use crate::operator::onto_unit_interval;
 use crate::{Binary, Unary};
 
 #[inline]
@@ -9,7 +10,7 @@ pub fn checked_unary(operator: Unary, x: f64, span: Span) -> Result<f64> {
     let outside = match operator {
         Unary::Sqrt => x < 0.0,
         Unary::Log | Unary::Log10 => x <= 0.0,
-        Unary::Asin | Unary::Acos => x.abs() > 1.0,
+        Unary::Asin | Unary::Acos => onto_unit_interval(x).abs() > 1.0,
         _ => false,
     };
     if outside {
