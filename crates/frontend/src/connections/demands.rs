@@ -35,8 +35,8 @@ impl Demands {
         sets: &[Vec<Port>],
         variables: &[Variable],
         span_of: &dyn Fn(Port) -> Span,
-        diagnostics: &mut Diagnostics,
-    ) {
+    ) -> Vec<Diagnostic> {
+        let mut breaches = Vec::new();
         // Finding a connect takes a search, which each instance of one mistake is not to repeat.
         let mut seen = FxHashSet::default();
         for set in sets {
@@ -48,9 +48,10 @@ impl Demands {
                 let [a, b] = [first, other].map(|port| port.0.name(variables));
                 let message =
                     format!("`{a}` has the quantity \"{wanted}\", but is connected to `{b}` with \"{found}\"");
-                diagnostics.report(Diagnostic::error(message).at(span_of(other), "connected here"));
+                breaches.push(*Diagnostic::error(message).at(span_of(other), "connected here"));
             }
         }
+        breaches
     }
 
     pub(super) fn check_annotated(&self, sets: &[Vec<Port>], variables: &[Variable], diagnostics: &mut Diagnostics) {

@@ -159,7 +159,7 @@ impl Connections {
             self.connects.iter().find(|connect| connect.names(port)).map_or(Span::NONE, |connect| connect.origin.span)
         };
         let connected = sets.connected();
-        self.demands.check_quantities(&connected, variables, &span_of, diagnostics);
+        let breaches = self.demands.check_quantities(&connected, variables, &span_of);
         if diagnostics.has_errors() {
             // The other checks are of what is missing, and an error may have cost the model a connect.
             sets.check_sources(diagnostics);
@@ -173,7 +173,15 @@ impl Connections {
             streams.name_sums(variables, &mut equations)?;
             streams.outside_equations(&mut equations)?;
             equations.extend(buses.absent_equations(variables));
-            Ok(Resolved { equations, uses, wired, absent: buses.absent_variables(variables), forest, streams })
+            Ok(Resolved {
+                equations,
+                uses,
+                wired,
+                absent: buses.absent_variables(variables),
+                forest,
+                streams,
+                breaches,
+            })
         });
         resolved.map_err(|error| diagnostics.report(error)).ok()
     }
@@ -189,6 +197,8 @@ pub struct Resolved {
     absent: FxHashSet<VariableId>,
     forest: Forest,
     streams: Streams,
+    /// What the specification forbids, though the equations are clear.
+    pub breaches: Vec<Diagnostic>,
 }
 
 impl Resolved {

@@ -13,5 +13,6 @@ model DifferentQuantities "3.4: connected variables have one quantity"
   end Parts;
   Parts parts;
 equation
-  connect(parts.pin, parts.port); //~ error: has the quantity "Voltage"
+  connect(parts.pin, parts.port); //~ warning: has the quantity "Voltage"
+  //~ parts.port.e(0) = 1
 end DifferentQuantities;

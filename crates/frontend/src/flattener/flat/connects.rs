@@ -88,7 +88,10 @@ impl<'a> Flattener<'a> {
         if self.is_partial_model() {
             connectors.connections.allow_missing_roots();
         }
-        let resolved = connectors.connections.resolve(&mut self.model.variables, &mut self.diagnostics);
+        let mut resolved = connectors.connections.resolve(&mut self.model.variables, &mut self.diagnostics);
+        for breach in resolved.iter_mut().flat_map(|resolved| resolved.breaches.drain(..)) {
+            self.tolerate(Box::new(breach));
+        }
         let added = self.model.variables.iter().enumerate().skip(self.leaves.len());
         self.bus_variables =
             added.map(|(position, variable)| (variable.name.clone(), VariableId::new(position))).collect();

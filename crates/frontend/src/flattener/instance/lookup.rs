@@ -240,7 +240,12 @@ impl<'a> Flattener<'a> {
             return Err(self.lacking(Some(scope), name, suggest(error, &name, self.element_names(scope))));
         };
         if self.is_protected(member) {
-            return Err(error(format!("`{name}` is protected in `{}`", self[node].path), span, "used from outside"));
+            let breach = error(format!("`{name}` is protected in `{}`", self[node].path), span, "used from outside");
+            // Libraries read the protected variables of their components, mostly in tests.
+            if self[node].mode != Mode::Model || matches!(member, Member::Class(_)) {
+                return Err(breach);
+            }
+            self.tolerate(breach);
         }
         self.follow_outer(member)
     }

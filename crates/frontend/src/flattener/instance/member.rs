@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::modifier::Entry;
-use super::subtype::{Named, Requirement};
+use super::subtype::{Demand, Named, Requirement};
 use super::{Class, Component, Member, Modifier};
 use crate::diagnostics::{error, suggest};
 use crate::flattener::query::Question;
@@ -334,17 +334,19 @@ impl<'a> Flattener<'a> {
                 .constraint
                 .as_ref()
                 .map(|constraint| Named::Path(&constraint.base, version.place.scope));
-            let mut require = |class, constraint, is_exact| {
-                self.requirements.pending.push(Requirement { member, class, constraint, is_exact, span });
+            let mut require = |class, constraint, demand| {
+                self.requirements.pending.push(Requirement { member, class, constraint, demand, span });
             };
             if let Some(before) = position.checked_sub(1).filter(|&before| !versions[before].element.replaceable) {
-                require(class, class_of(before, &versions[before]), true);
+                let is_replaceable = versions[0].element.replaceable;
+                let demand = if is_replaceable { Demand::SameTypeAsRedeclared } else { Demand::SameType };
+                require(class, class_of(before, &versions[before]), demand);
             }
             if let Some(constraint) = inherited {
-                require(own.unwrap_or(class), constraint, false);
+                require(own.unwrap_or(class), constraint, Demand::Subtype);
             }
             if let Some(constraint) = own {
-                require(class, constraint, false);
+                require(class, constraint, Demand::Subtype);
             }
             inherited = own.or(inherited).or(Some(class));
         }

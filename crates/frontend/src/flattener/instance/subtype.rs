@@ -3,7 +3,7 @@
 
 use flowjump_model::Type;
 use flowjump_syntax::ast::{self, ElementKind};
-use flowjump_syntax::{Result, Span};
+use flowjump_syntax::{Name, Result, Span};
 use rustc_hash::FxHashSet;
 
 use super::{Base, Member, Modifier};
@@ -23,9 +23,33 @@ pub(super) struct Requirement<'a> {
     pub member: Member,
     pub class: Named<'a>,
     pub constraint: Named<'a>,
-    /// What is not replaceable must keep its type.
-    pub is_exact: bool,
+    pub demand: Demand,
     pub span: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Demand {
+    Subtype,
+    /// What is not replaceable must keep its type.
+    SameType,
+    /// The same, where only a redeclaration has left out `replaceable`. Libraries rely on going on from there.
+    SameTypeAsRedeclared,
+}
+
+/// Why a class is no subtype of another.
+enum Difference {
+    /// That does harm only where the element is used, which is an error of its own.
+    Lacks(Name),
+    Conflict(String),
+}
+
+impl Difference {
+    fn reason(self) -> String {
+        match self {
+            Self::Lacks(name) => format!("it has no public element `{name}`"),
+            Self::Conflict(reason) => reason,
+        }
+    }
 }
 
 /// They are checked apart from lookup, which they would otherwise send in circles.
@@ -45,17 +69,27 @@ impl<'a> Flattener<'a> {
     }
 
     fn check_subtype(&mut self, requirement: &Requirement<'a>) -> Result<()> {
-        let &Requirement { class, constraint, is_exact, span, .. } = requirement;
+        let &Requirement { class, constraint, demand, span, .. } = requirement;
         let (class, constraint) = (self.named(class)?, self.named(constraint)?);
         let (name, other) = (self[class].name, self[constraint].name);
-        if is_exact && !self.is_same_type(class, constraint)? {
-            let message = format!("this element is not replaceable, so its class stays `{other}`");
-            return Err(error(message, span, "redeclared here"));
-        }
-        if let Some(reason) = self.difference(class, constraint)?.filter(|_| !is_exact) {
+        let (breach, is_harmless) = if demand == Demand::Subtype {
+            let Some(difference) = self.difference(class, constraint)? else { return Ok(()) };
             let message = format!("`{name}` is no subtype of the constraining class `{other}`");
-            return Err(error(message, span, "declared here").note(reason));
+            let is_harmless = matches!(difference, Difference::Lacks(_));
+            (error(message, span, "declared here").note(difference.reason()), is_harmless)
+        } else if self.is_same_type(class, constraint)? {
+            return Ok(());
+        } else if demand == Demand::SameType {
+            let message = format!("this element is not replaceable, so its class stays `{other}`");
+            (error(message, span, "redeclared here"), false)
+        } else {
+            let message = format!("this element was redeclared as `{other}` without `replaceable`");
+            (error(message, span, "redeclared again here, which holds"), true)
+        };
+        if !is_harmless {
+            return Err(breach);
         }
+        self.tolerate(breach);
         Ok(())
     }
 
@@ -66,17 +100,21 @@ impl<'a> Flattener<'a> {
         }
     }
 
-    /// Why a class is no subtype of another.
-    fn difference(&mut self, class: ClassId, constraint: ClassId) -> Result<Option<String>> {
+    fn difference(&mut self, class: ClassId, constraint: ClassId) -> Result<Option<Difference>> {
+        let conflict = |reason: String| Ok(Some(Difference::Conflict(reason)));
         let (form, wanted) = (self.form(class)?, self.form(constraint)?);
         if form.dimensions.len() != wanted.dimensions.len() {
-            return Ok(Some(format!("it has {} dimensions, not {}", form.dimensions.len(), wanted.dimensions.len())));
+            return conflict(format!("it has {} dimensions, not {}", form.dimensions.len(), wanted.dimensions.len()));
         }
         if form.base != Base::Composite || wanted.base != Base::Composite {
-            return Ok((!self.is_same_base(form.base, wanted.base)).then(|| "their types differ".to_owned()));
+            return if self.is_same_base(form.base, wanted.base) {
+                Ok(None)
+            } else {
+                conflict("their types differ".to_owned())
+            };
         }
         if form.restriction.is_function() != wanted.restriction.is_function() {
-            return Ok(Some("only one of them is a function".to_owned()));
+            return conflict("only one of them is a function".to_owned());
         }
         let key = (self[form.target].span(), self[wanted.target].span());
         let is_derivative =
@@ -85,6 +123,7 @@ impl<'a> Flattener<'a> {
             return Ok(None);
         }
         let (node, model) = (self.package(form.target)?, self.package(wanted.target)?);
+        let mut lacking = None;
         for name in self.element_names(self[model].scopes[0]) {
             let [found, needed] = [node, model].map(|node| self.declaration(self[node].scopes[0], name));
             let Some(needed) = needed?.filter(|needed| !needed.element.protected && !self[needed.scope].protected)
@@ -95,7 +134,8 @@ impl<'a> Flattener<'a> {
                 if self.may_have_lost(self[node].scopes[0], name) {
                     return Err(self.diagnostics.poison());
                 }
-                return Ok(Some(format!("it has no public element `{name}`")));
+                lacking.get_or_insert(name);
+                continue;
             };
             let fits = match (&found.element.kind, &needed.element.kind) {
                 (ElementKind::Class(_), ElementKind::Class(_)) => true,
@@ -106,11 +146,18 @@ impl<'a> Flattener<'a> {
                 },
             };
             if !fits {
-                return Ok(Some(format!("its element `{name}` is of another kind")));
+                return conflict(format!("its element `{name}` is of another kind"));
             }
         }
-        self.requirements.met.insert(key);
-        Ok(None)
+        match lacking {
+            // A function's arguments also go by position, so a missing one could let another take its place.
+            Some(name) if form.restriction.is_function() => conflict(Difference::Lacks(name).reason()),
+            Some(name) => Ok(Some(Difference::Lacks(name))),
+            None => {
+                self.requirements.met.insert(key);
+                Ok(None)
+            }
+        }
     }
 
     fn is_same_base(&self, base: Base, wanted: Base) -> bool {
@@ -144,12 +191,13 @@ impl<'a> Flattener<'a> {
         let (name, span) = (self[outer].name(), self[outer].span());
         let is_written = |modifier: &&Modifier| !modifier.is_projected();
         if let Some(modifier) = self[outer].modifiers.iter().find(is_written).filter(|_| self[outer].is_alias()) {
-            return Err(error(format!("`{name}` is `outer`, and cannot be modified"), modifier.span, "modified here"));
+            let message = format!("`{name}` is `outer`, and cannot be modified");
+            self.tolerate(error(message, modifier.span, "this has no effect"));
         }
         let Member::Component(inner) = self.follow_outer(Member::Component(outer))? else { return Ok(()) };
         let (class, wanted) = (self.class_of(inner)?, self.class_of(outer)?);
         let (class, wanted) = (self.form(class)?.target, self.form(wanted)?.target);
-        let mut reason = self.difference(class, wanted)?;
+        let mut reason = self.difference(class, wanted)?.map(Difference::reason);
         let written = self.written_dimensions(outer)?;
         if written.len() != self.written_dimensions(inner)?.len()
             || written.iter().all(|(size, _)| matches!(size, ast::Subscript::Expr(_)))
