@@ -12,6 +12,8 @@ pub struct Declared<'a> {
     /// Each is zero on this side unless it is connected there.
     pub flows: Vec<(Flow<'a>, Side, Origin)>,
     pub carriers: FxHashMap<VariableId, Element>,
+    /// A connector with more potentials than flows, or fewer, still gives clear equations.
+    pub unbalanced: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +44,10 @@ impl<'a> Declared<'a> {
                 .hint("a stream connector has exactly one scalar `flow Real`"));
         }
         // Members of expandable connectors need not be connectors.
-        if sides.len() == 1 || self.flows.len() > start { check_balance(connector, at, variables) } else { Ok(()) }
+        if sides.len() == 1 || self.flows.len() > start {
+            self.unbalanced.extend(check_balance(connector, at, variables).err().map(|breach| *breach));
+        }
+        Ok(())
     }
 
     fn add_flows(&mut self, connector: &'a Connector, at: Origin, sides: &[Side]) -> Result<()> {

@@ -159,7 +159,8 @@ impl Connections {
             self.connects.iter().find(|connect| connect.names(port)).map_or(Span::NONE, |connect| connect.origin.span)
         };
         let connected = sets.connected();
-        let breaches = self.demands.check_quantities(&connected, variables, &span_of);
+        let mut breaches = std::mem::take(&mut declared.unbalanced);
+        breaches.extend(self.demands.check_quantities(&connected, variables, &span_of));
         if diagnostics.has_errors() {
             // The other checks are of what is missing, and an error may have cost the model a connect.
             sets.check_sources(diagnostics);

@@ -4,8 +4,8 @@ model FiveInConnections
     flow Real i;
   end Pin;
   connector Lopsided
-    Real a, b;
-    flow Real f;
+    Real a;
+    stream Real h;
   end Lopsided;
   connector Out = output Real;
   model Part
@@ -14,7 +14,7 @@ model FiveInConnections
     Real x = 1;
   end Part;
   Part a, b;
-  Lopsided one; //~ error: a connector has 2 potential and 1 flow variables
+  Lopsided one; //~ error: has no flow to carry it
   Lopsided two;
 equation
   connect(a.p, b.q); //~ error: `b` has no element `q`

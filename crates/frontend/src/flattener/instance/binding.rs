@@ -1,6 +1,6 @@
 //! The values that modifiers and the user's settings give to components and their attributes.
 
-use flowjump_model::{STATE_SELECT, Type};
+use flowjump_model::{Builtin, STATE_SELECT, Type};
 use flowjump_syntax::ast::{self, ArgumentKind};
 use flowjump_syntax::{Diagnostic, Name, Result, Span};
 use indexmap::IndexMap;
@@ -159,8 +159,13 @@ impl<'a> Flattener<'a> {
     }
 
     pub fn binding(&mut self, id: ComponentId) -> Result<Option<Typed>> {
-        let Some(binding) = self.unchecked_binding(id)? else { return Ok(None) };
+        let Some(mut binding) = self.unchecked_binding(id)? else { return Ok(None) };
         let (ty, dimensions) = (self.type_of(id)?, self.dimensions_of(id)?);
+        if let (Type::Integer, Type::Enumeration(enumeration)) = (binding.ty, ty) {
+            let span = binding.span();
+            self.tolerate(error("an enumeration is given an Integer", span, "taken as the position of a literal"));
+            binding = Typed::builtin(Builtin::ToEnumeration(enumeration), [binding.expr], ty, binding.dims, span);
+        }
         let checked = self.convert(binding, ty, &dimensions);
         checked.map(Some).map_err(|error| error.at(self[id].span(), format!("for the value of `{}`", self.path_of(id))))
     }

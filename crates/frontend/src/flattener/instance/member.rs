@@ -125,7 +125,7 @@ impl<'a> Flattener<'a> {
         })?;
         if !is_inherited && (found.element.protected || self[found.scope].protected) {
             let message = format!("`{}` is protected, and cannot be modified from outside", argument.name);
-            return Err(error(message, argument.span, "modified here").at(found.element.span(), "declared here"));
+            self.tolerate(error(message, argument.span, "this holds").at(found.element.span(), "declared here"));
         }
         Ok(())
     }
