@@ -4,9 +4,10 @@ model NoSubtype
   end Full;
   model Half
     Real x = 1;
+    Boolean y = true;
   end Half;
   model Holder
     replaceable Full part;
   end Holder;
-  Holder holder(redeclare Half part); //~ error: it has no public element `y`
+  Holder holder(redeclare Half part); //~ error: its element `y` is of another kind
 end NoSubtype;
