@@ -35,6 +35,8 @@ pub(super) struct Branches {
     suspect: Option<Suspect>,
     /// The widest recent piece.
     widest: f64,
+    /// The furthest that a guess has lately reached beyond the samples.
+    longest_reach: f64,
     /// By tracked unknown, the last distance from a guess that has been looked into.
     corrections: Vec<f64>,
 }
@@ -56,6 +58,7 @@ impl Branches {
             has_second_root: false,
             suspect: None,
             widest: 0.0,
+            longest_reach: 0.0,
             corrections: vec![0.0; unknowns],
         }
     }
@@ -103,6 +106,16 @@ impl Scan {
         is_record
     }
 
+    /// Whether the guess for the last sample has reached much further than any lately. It may then have fallen right
+    /// beside another root, so that not even its correction tells.
+    pub(super) fn has_record_reach(&mut self) -> bool {
+        let reach = self.nodes[self.count - 1].time - self.nodes[self.count - 2].time;
+        let record = WIDEST_DECAY * self.branches.longest_reach;
+        let is_record = reach > WARY_GROWTH * record;
+        self.branches.longest_reach = if is_record { reach } else { record };
+        is_record
+    }
+
     /// Whether the last two samples lie on different branches. A poor guess may fall right beside another root, with no
     /// sign of a leap, but then a guess within the piece lies between the two roots. One such guess may meet a third root.
     #[cold]
@@ -113,6 +126,7 @@ impl Scan {
         if has_leapt {
             // That distance was to another root, so it shows nothing to be safe.
             self.branches.corrections.fill(0.0);
+            self.branches.longest_reach = 0.0;
             self.suspect(self.count - 1);
         }
         has_leapt && self.minds_leap(false)

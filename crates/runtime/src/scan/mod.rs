@@ -442,7 +442,9 @@ impl Scan {
         }
         let is_doubtful = slides
             && self.guessed > 0
-            && (self.has_record_correction() | (!halves && self.branches.is_risky(to - from)));
+            && (self.has_record_correction()
+                | self.has_record_reach()
+                | (!halves && self.branches.is_risky(to - from)));
         if is_doubtful && self.breaks_between(source, from, to) {
             return Verdict::Shorten(0.5 * (from + to));
         }
