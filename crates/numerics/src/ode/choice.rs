@@ -123,12 +123,15 @@ impl Choice {
     }
 
     /// Notes an explicit step's `h·|λ|`, squared, and says whether to try a stiff method.
+    ///
+    /// A step that `is_capped` from outside cannot show stiffness. The cap may even follow from it, as where a history
+    /// needs close samples of the explicit method's ripple. So such steps count for a little too.
     #[inline]
-    pub fn is_stiff(&mut self, squared_stiffness: f64) -> bool {
+    pub fn is_stiff(&mut self, squared_stiffness: f64, is_capped: bool) -> bool {
         self.is_alert = squared_stiffness > SUSPECT * SUSPECT;
         let evidence = if self.is_alert {
             1.0
-        } else if squared_stiffness > RINGING_EDGE * RINGING_EDGE {
+        } else if is_capped || squared_stiffness > RINGING_EDGE * RINGING_EDGE {
             0.02
         } else {
             -0.25

@@ -216,7 +216,7 @@ impl Integrator {
                 if self.choice.is_unstable(stiffness) && self.retract_if_unstable(ode) {
                     self.leave_explicit();
                     return self.advance(ode, limit);
-                } else if self.choice.is_stiff(stiffness) {
+                } else if self.choice.is_stiff(stiffness, self.state.is_capped()) {
                     self.leave_explicit();
                 }
             }

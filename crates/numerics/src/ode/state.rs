@@ -99,6 +99,11 @@ impl State {
         Span { h: end - self.t, end, is_clipped: false }
     }
 
+    /// Whether the longest step that is allowed, and not the error, limits the next one.
+    pub fn is_capped(&self) -> bool {
+        self.proposal >= self.settings.max_step
+    }
+
     /// Makes the tried step, whose end is in `other_x` and `other_dx`, the last step.
     #[inline]
     pub fn accept(&mut self, end: f64, has_derivative: bool) {

@@ -179,7 +179,10 @@ impl Transport {
     pub fn at(&self, time: f64, position: f64, is_forward: bool) -> f64 {
         if is_forward && self.was_forward {
             // As the specification has it, the inlet's value comes from the past too, so that it closes no loop.
-            return self.inflow.at(time.min(self.current().last().time + self.inflow.reach()), 0);
+            let within_reach = time.min(self.current().last().time + self.inflow.reach());
+            let course = self.inflow.polynomial_at(within_reach);
+            // Further ahead, the tangent is a safer guide than the polynomial.
+            return course.derivative(within_reach, 0) + (time - within_reach) * course.derivative(within_reach, 1);
         }
         let label = self.jumps.back().map_or(position, |&jump| position.max(jump + slack(jump)));
         self.content(if is_forward { position - slack(position) } else { label }, time)

@@ -16,6 +16,10 @@ pub(crate) const DIFFERENTIATION_LOSS: f64 = 100.0;
 const BEST_ACCURACY: f64 = 1e-13;
 /// A delay below this share of the run counts as zero.
 const LEAST_DELAY: f64 = 1e-9;
+/// Where other signals have each step sampled several times, the reach of an inlet's history would make each step
+/// shorter than the last. So a step below this many tolerances of the run's length may go the second number of reaches.
+const SHORT_INLET_STEP: f64 = 10.0;
+const MOST_INLET_OVERREACH: f64 = 10.0;
 /// The steps on both sides of a kink are about this share of the delay.
 const FINEST_STEP: f64 = 1e-3;
 
@@ -56,7 +60,9 @@ impl Integration {
             // Extrapolation would feed on itself in an algebraic feedback. An inlet has nothing else to go by.
             let is_inlet = matches!(past, Past::Transport(transport) if transport.is_inlet());
             let extrapolates = is_inlet || (reach > delay && !line.is_algebraic_feedback);
-            longest_step = longest_step.min(if extrapolates { reach } else { delay });
+            let short = if is_inlet { SHORT_INLET_STEP * self.tolerance * self.duration } else { 0.0 };
+            let longest_ahead = reach.max(short.min(MOST_INLET_OVERREACH * reach));
+            longest_step = longest_step.min(if extrapolates { longest_ahead } else { delay });
             if line.is_fixed && matches!(past, Past::Delay(_)) && delay >= LEAST_DELAY * self.duration {
                 longest_step = longest_step.min(step_near_kink(self.horizon - self.start - delay, delay));
             }
@@ -66,6 +72,10 @@ impl Integration {
             self.scan.set_accuracy(index, accuracy.max(BEST_ACCURACY));
         }
         self.integrator.set_max_step(longest_step);
+        if !self.integrator.is_explicit() && layout.delays.iter().any(|line| !line.is_stepwise) {
+            // New samples have changed what the histories give. A difference quotient would magnify that change.
+            self.integrator.forget_derivative();
+        }
         Ok(())
     }
 
